@@ -1,0 +1,1 @@
+"""Pure functions of one run, or of many results."""

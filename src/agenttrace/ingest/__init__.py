@@ -1,0 +1,1 @@
+"""From bytes to spans, and from spans to one `Run`."""

@@ -1,0 +1,1 @@
+"""The shared types and attribute names. No I/O."""

@@ -1,0 +1,1 @@
+"""Feeds runs from files or a store through the analyzers."""

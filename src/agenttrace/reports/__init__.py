@@ -1,0 +1,1 @@
+"""View models, and their HTML, JSON, Markdown, CSV and terminal forms."""
