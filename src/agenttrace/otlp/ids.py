@@ -1,0 +1,23 @@
+"""Trace and span ids as text."""
+
+import base64
+import re
+
+_HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
+_BASE64 = re.compile(r"(?:[\w+/-]{11}){1,2}(?:==?)?", re.ASCII)
+_PADDED_LENGTHS = (12, 24)
+
+
+def hex_id(text: str) -> str:
+    """An OpenTelemetry id, written in hex or base64, as lower-case hex. Any other id is kept as it is."""
+    if match := _HEX.fullmatch(text):
+        return match[1].lower()
+    if len(text) in _PADDED_LENGTHS and _BASE64.fullmatch(text):
+        return base64.urlsafe_b64decode(text).hex()
+    return text
+
+
+def parent_id(text: str | None) -> str | None:
+    """Writers mark a root with no parent id, an empty one or one of zeros."""
+    found = hex_id(text) if text else ""
+    return found if found.strip("0") else None
