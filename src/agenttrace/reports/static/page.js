@@ -1,0 +1,110 @@
+"use strict";
+document.documentElement.classList.add("js");
+
+const collator = new Intl.Collator(undefined, { numeric: true });
+const searchable = new WeakMap();
+
+function textOf(item) {
+  if (!searchable.has(item)) searchable.set(item, item.textContent.replace(/\s+/g, " ").toLowerCase());
+  return searchable.get(item);
+}
+
+// Applies a listing's search, filters and limit.
+function refresh(list) {
+  const words = (list.querySelector("input")?.value ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const chosen = [...list.querySelectorAll("select")].filter((select) => select.value);
+  const limit = Number(list.dataset.limit) || Infinity;
+  const items = list.querySelectorAll("[data-item]");
+  let matches = 0;
+  for (const item of items) {
+    const tags = chosen.length ? JSON.parse(item.dataset.item) : {};
+    const match =
+      chosen.every((select) => [tags[select.dataset.filter]].flat().includes(select.value)) &&
+      words.every((word) => textOf(item).includes(word));
+    if (match) matches += 1;
+    item.hidden = !match || matches > limit;
+  }
+  const count = (n) => n.toLocaleString("en");
+  const output = list.querySelector("output");
+  const narrowed = words.length || chosen.length;
+  if (output) output.value = narrowed ? `${count(matches)} of ${count(items.length)} ${list.dataset.list}` : "";
+  const more = list.querySelector(".more");
+  more.hidden = matches <= limit;
+  more.textContent = `Show ${count(matches - limit)} more`;
+  highlight(list, words);
+}
+
+// Marks the first few hundred hits without changing the document.
+function highlight(list, words) {
+  const ranges = [];
+  for (const item of words.length ? list.querySelectorAll("[data-item]:not([hidden])") : []) {
+    const walker = document.createTreeWalker(item, NodeFilter.SHOW_TEXT);
+    while (ranges.length < 500 && walker.nextNode()) {
+      const node = walker.currentNode;
+      const text = node.data.toLowerCase();
+      for (const word of words) {
+        const at = text.indexOf(word);
+        if (at < 0 || at + word.length > node.length) continue;
+        const ends = { startOffset: at, endOffset: at + word.length };
+        ranges.push(new StaticRange({ startContainer: node, endContainer: node, ...ends }));
+      }
+    }
+  }
+  CSS.highlights?.set("search", new Highlight(...ranges));
+}
+
+function sortBy(header) {
+  const numeric = header.classList.contains("num");
+  const current = header.getAttribute("aria-sort");
+  const descending = current ? current === "ascending" : numeric;
+  for (const other of header.parentElement.children) other.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+  const body = header.closest("table").tBodies[0];
+  const keyed = [...body.rows].map((row) => {
+    const cell = row.cells[header.cellIndex];
+    return { row, key: cell.dataset.sort ?? cell.textContent.trim() };
+  });
+  const compare = numeric ? (a, b) => a - b : collator.compare;
+  keyed.sort((a, b) => (a.key === "") - (b.key === "") || compare(a.key, b.key) * (descending ? -1 : 1));
+  body.replaceChildren(...keyed.map(({ row }) => row));
+  refresh(header.closest("[data-list]"));
+}
+
+// Shows what the address points to, even in another view, behind a filter or in a closed <details>.
+function reveal() {
+  const target = document.getElementById(location.hash.slice(1));
+  const view = target?.closest(".view") ?? document.querySelector(".view");
+  if (view && !view.classList.contains("current")) {
+    document.querySelector(".view.current")?.classList.remove("current");
+    view.classList.add("current");
+    view.querySelectorAll("[data-list]").forEach(refresh);
+  }
+  if (!target) return;
+  if (target.closest("[data-item][hidden]")) {
+    const list = target.closest("[data-list]");
+    for (const control of list.querySelectorAll("input, select")) control.value = "";
+    list.dataset.limit = 0;
+    refresh(list);
+  }
+  const details = target.closest("details");
+  if (details) details.open = true;
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
+addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll("[data-list]:not(.view *)").forEach(refresh);
+  reveal();
+});
+addEventListener("hashchange", reveal);
+addEventListener("input", ({ target }) => refresh(target.closest("[data-list]")));
+addEventListener("click", ({ target }) => {
+  if (target.matches("th button")) sortBy(target.parentElement);
+  if (target.matches(".more")) {
+    const list = target.closest("[data-list]");
+    list.dataset.limit = 0;
+    refresh(list);
+  }
+  if (target.closest("a")?.getAttribute("href") === location.hash) reveal();
+});
