@@ -110,6 +110,8 @@ class ModelCall(Step):
     finish_reason: str | None = None
     """`length` for every provider's way of saying that the output was cut off."""
     cost_usd: float | None = None
+    output_cost_usd: float | None = None
+    """The part of `cost_usd` that paid for output."""
     cache_savings_usd: float | None = None
     input_gap: str | None = None
     """Why the prompt cannot prove that something was absent from it. None if it was recorded whole."""
