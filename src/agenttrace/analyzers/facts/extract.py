@@ -1,0 +1,259 @@
+"""Finds the specific values in a text.
+
+One cheap pattern finds the places where a value may be. Only there are the costly patterns tried.
+"""
+
+import re
+from dataclasses import replace
+
+from agenttrace.analyzers.facts.moments import MONTHS, date_at, date_from_month, time_at
+from agenttrace.analyzers.facts.numerals import (
+    CHINESE_DIGIT,
+    CHINESE_NUMBER,
+    ENGLISH,
+    ENGLISH_NUMBER,
+    number,
+)
+from agenttrace.analyzers.facts.units import SCALES, UNITS, Unit
+from agenttrace.analyzers.facts.values import Kind, Value, same_value
+
+_CUES = [*ENGLISH, "half", "quarter", "noon", "midday", "midnight"]
+_FIRST_LETTERS = "".join(sorted({cue[0] for cue in _CUES}))
+_ANCHOR = re.compile(
+    rf"[0-9@:半{CHINESE_DIGIT[1:-1]}{_FIRST_LETTERS}{_FIRST_LETTERS.upper()}]"
+    rf"(?:(?<![A-Za-z:])|(?<=:)//|(?<![A-Za-z].)(?:"
+    + "|".join(f"(?<=[{cue[0]}{cue[0].upper()}]){cue[1:]}" for cue in _CUES)
+    + r")\b)"
+)
+_TOKEN_BEFORE = re.compile(r"[A-Za-z][A-Za-z_.+-]*$")
+_TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*")
+_URL = re.compile(r"[a-z]+://[!#-&*-;=?-Z_a-z~]*[\w/=#]", re.A)
+_EMAIL = re.compile(r"[\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+", re.A)
+_VERSION = re.compile(
+    r"(?:[vV](?=\d)|(?=\d+\.\d+\.\d))(\d+(?:\.\d+)*)(?:\.x|-(?:alpha|beta|rc)[\w.]*\w)?(?!\w)", re.A
+)
+_DIGIT_ID = re.compile(
+    r"10\.\d{4,5}/[\w./()-]*\w|(?:0|(?<=\+))\d{1,4}(?:[ -]\d{2,8}){2,4}|\d+(?:-\d+){2,}|\d+-0\d+|\d\d?-\d{4,}|0\d{3,}",
+    re.A,
+)
+_NUMBER = re.compile(
+    rf"\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,12}})?|\d{{1,18}}(?:\.\d{{1,18}})?|{ENGLISH_NUMBER}|{CHINESE_NUMBER}",
+    re.I | re.A,
+)
+_CHINESE_WORDS = "|".join(sorted((w for w in (*UNITS, *SCALES) if w[0] > "\u3000"), key=len, reverse=True))
+_NEXT_WORD = re.compile(
+    r"(?:\)? |[-\u00a0\u202f]|[多余])?(?:(?:working|business|calendar|full|clear|more|consecutive|degrees) )?"
+    rf"({_CHINESE_WORDS}|per cent\b|km/h|m/s|sq\.? ?(?:ft|m)\b|square (?:met|f)\w+|° ?[CF]"
+    r"|[A-Za-zµμł]+(?:[²³]|(?<=\bm)[23]\b)?|[%‰×€£¢℃℉])"
+)
+_PHRASES = {"per cent": "%", "square f": "sqft", "square m": "sqm"}
+_WORD_BEFORE = re.compile(r"(?:[$£€¥￥₹₩]|\b[A-Za-z]{2,9}\.?,?|[百千万]分之) ?$", re.A)
+_HEDGE = re.compile(
+    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|some|than|close to|circa|estimated"
+    r"|[~≈约近超]|大概|超过|不到) ?$",
+    re.I,
+)
+_FRACTIONS = {"百分之": 1.0, "千分之": 0.1, "万分之": 0.01}
+_CLASSIFIERS = "个件台人名位次条张份项家套辆间本只箱座层趟款种笔例起场门课期折成"
+_RANGE = re.compile(r" ?(?:[-–—~至到(]|to|and|or|[x×]) ?")
+_KINDS: dict[str, Kind] = {"money": "money", "percent": "percent", "duration": "duration"}
+_NAMED_TIMES = {"noon": 720, "midday": 720, "midnight": 0}
+_HALF = re.compile(r"(?:[Hh]alf an? |半)(hour|day|year|个?小时|天|年|个月)")
+
+
+def extract_values(text: str) -> list[Value]:
+    """Every amount, date, time, version, id and URL in `text`, in order."""
+    values: list[Value] = []
+    position = floor = 0
+    while anchor := _ANCHOR.search(text, position):
+        value = _read(text, anchor.start(), floor)
+        if value is None:
+            position = anchor.end()
+            continue
+        if values and value.start - values[-1].end < 6:
+            _share_range(text, values, value)
+        values.append(value)
+        position = floor = max(value.end, anchor.end())
+    return values
+
+
+def holds_value(text: str, value: Value) -> bool:
+    """Whether `text` states `value`, in any spelling, fair rounding or other unit."""
+    return any(same_value(said, value) for said in extract_values(text))
+
+
+def _read(text: str, at: int, floor: int) -> Value | None:
+    char = text[at]
+    if char in ":@":
+        return _address(text, at, floor)
+    if char.isdecimal():
+        if (
+            at > floor
+            and text[at - 1].isascii()
+            and text[at - 1] not in " \n("
+            and (code := _code(text, at, floor))
+        ):
+            return code
+        return _from_digits(text, at, floor)
+    if half := _HALF.match(text, at):
+        return Value("duration", half[0], at, half.end(), 0.5, UNITS[half[1]], 0.1)
+    word = _TOKEN.match(text, at)
+    if word and word[0].lower() in _NAMED_TIMES:
+        return Value("time", word[0], at, word.end(), minutes=(_NAMED_TIMES[word[0].lower()],))
+    return time_at(text, at) or (None if word else date_at(text, at)) or _amount(text, at, floor)
+
+
+def _address(text: str, at: int, floor: int) -> Value | None:
+    start = at
+    while (
+        start > max(floor, at - 64)
+        and text[start - 1].isascii()
+        and text[start - 1] not in " \n\t\"'(<[:=,*`|"
+    ):
+        start -= 1
+    found = (_URL if text[at] == ":" else _EMAIL).match(text, start)
+    if found is None:
+        return None
+    key = found[0].lower().split("://")[-1].removeprefix("www.").rstrip("/")
+    return Value("url" if text[at] == ":" else "id", found[0], start, found.end(), key=key)
+
+
+def _code(text: str, at: int, floor: int) -> Value | None:
+    """The id or version whose letters come just before the digit at `at`."""
+    letters = _TOKEN_BEFORE.search(text, max(floor, at - 40), at)
+    if letters is None or letters[0] == "x" or _is_currency(letters[0]):
+        return None
+    if letters[0][-1] in ".+" or (letters[0] == "T" and letters.start() == floor > 0):
+        return None
+    return _version(text, letters.start()) or _id(text, letters.start())
+
+
+def _is_currency(word: str) -> bool:
+    unit = UNITS.get(word.lower())
+    return unit is not None and unit.dimension == "money" and unit.factor == 1 and (len(word) < 4)
+
+
+def _id(text: str, start: int, pattern: re.Pattern[str] = _TOKEN) -> Value | None:
+    found = pattern.match(text, start)
+    if found is None:
+        return None
+    if text.startswith("@", found.end()) and (email := _address(text, found.end(), start)):
+        return email
+    return Value("id", found[0], start, found.end(), key=re.sub("[-_ ]", "", found[0].lower()))
+
+
+def _version(text: str, start: int) -> Value | None:
+    found = _VERSION.match(text, start)
+    return Value("version", found[0], start, found.end(), key=found[1]) if found else None
+
+
+def _from_digits(text: str, at: int, floor: int) -> Value | None:
+    return (
+        time_at(text, at)
+        or date_at(text, at)
+        or _version(text, at)
+        or _id(text, at, _DIGIT_ID)
+        or _amount(text, at, floor)
+    )
+
+
+def _amount(text: str, at: int, floor: int) -> Value | None:
+    found = _NUMBER.match(text, at)
+    if found is None:
+        return None
+    written = found[0]
+    value = Value(
+        "number", written, at, found.end(), number(written), step=10.0 ** -len(written.partition(".")[2])
+    )
+    if before := _WORD_BEFORE.search(text, max(floor, at - 12), at):
+        word = before[0].rstrip("., ")
+        if word.lower() in MONTHS and (date := date_from_month(text, before.start())):
+            return date
+        if word in _FRACTIONS:
+            value.unit, value.start = Unit("%", "percent", _FRACTIONS[word]), before.start()
+        elif _is_currency(word):
+            value.unit, value.start = UNITS[word.lower()], before.start()
+    _read_suffixes(text, value)
+    following = text[value.end : value.end + 1]
+    if written[0].isdecimal() and following.isascii() and following.isalnum() and following not in "x":
+        return _id(text, at)
+    if value.unit is None and not _stands_alone(written, following):
+        return None
+    if value.unit:
+        value.kind = _KINDS.get(value.unit.dimension, "quantity")
+    value.text = text[value.start : value.end]
+    value.hedged = bool(_HEDGE.search(text, max(value.start - 14, 0), value.start)) or text.startswith(
+        ("左右", "多", "余", "+", " or so"), found.end() if following not in "左 " else value.end
+    )
+    return value
+
+
+def _stands_alone(written: str, following: str) -> bool:
+    """Whether a number with no unit is a number. "One" and single Chinese numerals are mostly words."""
+    if written.isascii():
+        return written.lower() != "one"
+    return len(written) > 2 or (written != "一" and following != "" and following in _CLASSIFIERS)
+
+
+def _read_suffixes(text: str, value: Value) -> None:
+    """Take in a scale, then a unit."""
+    for _ in range(2):
+        found = _NEXT_WORD.match(text, value.end)
+        if found is None:
+            return
+        written, attached = found[1], found.start(1) == value.end
+        word = _PHRASES.get(written[:8], written.lower().replace(" ", "").replace(".", ""))
+        scale = SCALES.get(word)
+        if word in ("m", "b", "mm") and (value.unit or (attached and written in ("M", "B"))):
+            scale = 1e9 if word == "b" else 1e6
+        if scale and value.amount is not None:
+            value.amount, value.step, value.scale = round(value.amount * scale, 6), value.step * scale, scale
+            value.end = found.end()
+            continue
+        if attached and word in ("st", "nd", "rd", "th"):
+            value.kind, value.end = "ordinal", found.end()
+        elif value.unit is None and (unit := _unit(word, written, attached, value)):
+            value.unit, value.end = unit, found.end()
+        return
+
+
+def _unit(word: str, written: str, attached: bool, value: Value) -> Unit | None:
+    if word == "年" and value.is_year:
+        return None
+    if word in ("p", "x", "×") and not attached:
+        return None
+    if word in ("pound", "pounds"):
+        return None  # Weight or money: with no unit it compares with both.
+    if written in ("C", "F") and (value.amount or 0) > 12:
+        return UNITS[f"°{word}"]
+    if written == "V":
+        return UNITS["volt"]
+    if len(written) == 1 and written in "GMTSH":
+        return None
+    return UNITS.get(word)
+
+
+def _share_range(text: str, values: list[Value], last: Value) -> None:
+    """In "3-5 days", "9-11 May" and "9 to 11 am", the bare number takes its meaning from the other."""
+    first = values[-1]
+    if not _RANGE.fullmatch(text, first.end, last.start):
+        return
+    if "(" in text[first.end : last.start] and first.amount != last.amount:
+        return
+    if first.kind in ("number", "ordinal") and first.amount is not None and not first.is_year:
+        whole = int(first.amount)
+        if last.unit and last.text[0].isalnum():
+            scale = last.scale if first.scale == 1 else 1
+            values[-1] = replace(
+                first, kind=last.kind, unit=last.unit, amount=first.amount * scale, step=first.step * scale
+            )
+        elif last.days and last.days[0][2] > whole > 0:
+            values[-1] = Value("date", first.text, first.start, first.end, days=((*last.days[0][:2], whole),))
+        elif last.minutes and whole <= 12:
+            values[-1] = Value(
+                "time", first.text, first.start, first.end, minutes=(whole * 60, (whole + 12) % 24 * 60)
+            )
+    elif first.days and last.amount and first.days[0][2] and first.days[0][2] < last.amount <= 31:
+        if last.unit is None or last.text.endswith("日"):
+            last.kind, last.days = "date", ((*first.days[0][:2], int(last.amount)),)
+            last.amount = last.unit = None

@@ -1,0 +1,120 @@
+"""A specific value in a text, and when two of them are the same."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agenttrace.analyzers.facts.units import Unit
+
+Kind = Literal[
+    "number", "ordinal", "money", "percent", "duration", "quantity",
+    "date", "time", "version", "id", "url", "name",
+]  # fmt: skip
+Day = tuple[int, int, int]
+"""Year, month and day, each 0 where the text leaves it out."""
+
+
+@dataclass(slots=True, eq=False)
+class Value:
+    kind: Kind
+    text: str
+    """As written: `source[start:end]`."""
+    start: int
+    end: int
+    amount: float | None = None
+    unit: Unit | None = None
+    step: float = 0.0
+    """The place of the last digit written: 0.1 for 2.4, and 100,000 for 1.2 million."""
+    scale: float = 1.0
+    """The multiplier that a word such as "million" put into `amount`."""
+    hedged: bool = False
+    """Whether a word such as "about" comes with it."""
+    key: str = ""
+    """The plain spelling of a version, id, URL or name."""
+    days: tuple[Day, ...] = ()
+    """Each reading of a date: 03/04/2025 has two."""
+    minutes: tuple[int, ...] = ()
+    """Each reading of a time of day: "half past five" has two."""
+
+    @property
+    def dimension(self) -> str:
+        return self.unit.dimension if self.unit else ""
+
+    @property
+    def is_year(self) -> bool:
+        return self.kind == "number" and len(self.text) == 4 and self.text[:2] in ("18", "19", "20")
+
+    @property
+    def is_specific(self) -> bool:
+        """False for what any text may hold by chance: a small bare number or an ordinal."""
+        if self.kind == "number":
+            return self.step < 1 or abs(self.amount or 0) > 12
+        return self.kind != "ordinal"
+
+    @property
+    def slack(self) -> float:
+        """How far the true amount may lie from this one, if this is a fair rounding of it."""
+        size = abs(self.amount or 0)
+        round_step = self.step
+        while 0 < round_step < size and size % (round_step * 10) == 0:
+            round_step *= 10
+        if self.hedged:
+            return min(round_step, size * 0.1)
+        # With no "about", only large figures are taken to end in rounded zeros.
+        zeros = min(round_step / 2, size * 0.01) if size >= 1000 and not self.is_year else 0
+        return max(min(self.step / 2, size * 0.05), zeros)
+
+
+def same_value(said: Value, source: Value) -> bool:
+    """Whether `said` is a fair way to write `source`: another spelling, a rounding or a conversion."""
+    if said.amount is not None and source.amount is not None:
+        return _same_amount(said, source, said.amount, source.amount)
+    if said.days and source.days:
+        return any(_same_day(a, b) for a in said.days for b in source.days)
+    if said.minutes and source.minutes:
+        leeway = 10 if said.hedged else 0
+        return any(abs(a - b) <= leeway for a in said.minutes for b in source.minutes)
+    if said.amount is not None and source.days:
+        year, _, day = source.days[0]
+        return said.amount == (day if said.kind == "ordinal" else year) and said.unit is None
+    return _same_key(said, source)
+
+
+def convert(amount: float, unit: Unit, to: Unit) -> float:
+    return (amount * unit.factor + unit.offset - to.offset) / to.factor
+
+
+def _same_amount(said: Value, source: Value, amount: float, truth: float) -> bool:
+    gap = abs(abs(amount) - abs(truth))
+    if said.unit and source.unit and said.unit != source.unit:
+        if said.dimension != source.dimension or (
+            said.kind == "money" and said.unit.name != source.unit.name
+        ):
+            return False
+        # Months are uneven, a kilobyte may be 1,024 bytes, and conversions are done in the head.
+        leeway = {"duration": 0.015, "data": 0.05, "money": 0, "percent": 0}.get(said.dimension, 0.005)
+        return abs(amount - convert(truth, source.unit, said.unit)) <= max(said.slack, abs(amount) * leeway)
+    if gap == 0 or (gap <= abs(amount) * 0.11 and gap <= said.slack * 1.0001):
+        return True
+    if source.unit is None and source.scale == 1 and said.scale != 1:
+        # A table headed "millions" holds 22.7 for "22.7 million".
+        return abs(abs(amount) - abs(truth) * said.scale) <= said.slack
+    if said.kind == "percent" and source.unit is None and 0 < abs(truth) < 1:
+        return abs(abs(amount) - abs(truth) * 100) <= said.slack
+    return False
+
+
+def _same_day(said: Day, source: Day) -> bool:
+    if said[2] and not source[2]:
+        return False
+    return all(a == b or not a or not b for a, b in zip(said, source, strict=True))
+
+
+def _same_key(said: Value, source: Value) -> bool:
+    a, b = said.key or said.text, source.key or source.text
+    if a == b:
+        return True
+    if "version" in (said.kind, source.kind):
+        return f"{b}.".startswith(f"{a}.") or a in (f"{b}.0", f"{b}.0.0")
+    if said.kind == source.kind == "name":
+        return set(a.split()) <= set(b.split())
+    return said.kind in ("id", "url") and source.kind in ("id", "url") and len(a) > 3 and a in b
