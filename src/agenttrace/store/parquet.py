@@ -1,0 +1,132 @@
+"""Writing and reading one file. Rows are sorted by trace id, so the footer says where a trace can be."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from agenttrace.model.errors import AgentTraceError
+from agenttrace.store.backends import Backend
+from agenttrace.store.layout import Part, Signal, list_parts
+
+T = TypeVar("T")
+
+ROW_GROUP_BYTES = 2 * 2**20
+_FEW_VALUES = ["trace_id", "name", "status_code", "resource", "scope", "otlp_origin"]
+_WITH_STATISTICS = ["trace_id", "start_ns", "end_ns", "time_ns", "linked_traces"]
+
+
+class DamagedFile(AgentTraceError):
+    pass
+
+
+def serialize(signal: Signal, row_groups: Iterable[pa.Table], level: int) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink,
+        signal.schema,
+        compression="zstd",
+        compression_level=level,
+        use_dictionary=_FEW_VALUES,
+        write_statistics=_WITH_STATISTICS,
+        data_page_size=2 * ROW_GROUP_BYTES,
+        write_page_checksum=True,
+        store_schema=False,
+    ) as writer:
+        for group in row_groups:
+            writer.write_table(group)
+    return sink.getvalue()
+
+
+def row_group_slices(sizes: Sequence[int]) -> Iterator[slice]:
+    start = total = 0
+    for end, size in enumerate(sizes, 1):
+        total += size
+        if total >= ROW_GROUP_BYTES or end == len(sizes):
+            yield slice(start, end)
+            start, total = end, 0
+
+
+class Group(NamedTuple):
+    """What the footer says of one row group."""
+
+    number: int
+    first_trace: str
+    last_trace: str
+    has_links: bool
+
+    def among(self, sorted_ids: Sequence[str]) -> Sequence[str]:
+        """The ids that the group may hold."""
+        return sorted_ids[
+            bisect_left(sorted_ids, self.first_trace) : bisect_right(sorted_ids, self.last_trace)
+        ]
+
+    def may_hold_prefix(self, prefix: str) -> bool:
+        return self.first_trace[: len(prefix)] <= prefix <= self.last_trace
+
+
+@dataclass(slots=True)
+class Reader:
+    """Opens its file only if rows are asked for."""
+
+    backend: Backend
+    part: Part
+
+    @property
+    def groups(self) -> list[Group]:
+        return _footer(self.backend, self.part.path)[1]
+
+    def read(self, groups: Sequence[Group], columns: Sequence[str] | None = None) -> pa.Table:
+        with self.backend.open(self.part.path) as file:
+            metadata = _footer(self.backend, self.part.path)[0]
+            parquet = pq.ParquetFile(file, metadata=metadata, page_checksum_verification=True)
+            return parquet.read_row_groups([group.number for group in groups], columns, use_threads=False)
+
+
+@lru_cache(maxsize=256)
+def _footer(backend: Backend, path: str) -> tuple[pq.FileMetaData, list[Group]]:
+    """A file never changes, and its name is never used again."""
+    with backend.open(path) as file:
+        metadata = pq.read_metadata(file)
+    names = metadata.schema.names
+    links_at = names.index("linked_traces") if "linked_traces" in names else None
+    groups = []
+    for number in range(metadata.num_row_groups):
+        group = metadata.row_group(number)
+        ids = group.column(0).statistics
+        links = None if links_at is None else group.column(links_at).statistics
+        # Parquet leaves out a maximum that is very long.
+        has_links = links_at is not None and not (links and links.has_min_max and not links.max_raw)
+        groups.append(Group(number, ids.min_raw.decode(), ids.max_raw.decode(), has_links))
+    return metadata, groups
+
+
+def visit(backend: Backend, part: Part, read: Callable[[Reader], T]) -> T:
+    """Raises FileNotFoundError if the file was merged or pruned meanwhile."""
+    try:
+        return read(Reader(backend, part))
+    except (OSError, pa.ArrowInvalid) as error:
+        # S3 reports a file that goes in the middle of a read as it does any other failure.
+        if not backend.exists(part.path):
+            raise FileNotFoundError(part.path) from error
+        raise DamagedFile(f"cannot read {backend.root}/{part.path}: {str(error).strip()}") from error
+
+
+def scan(
+    backend: Backend, signal: Signal, days: Iterable[str] | None, read: Callable[[Reader], T]
+) -> Iterator[T]:
+    """Apply `read` to files that together hold every row. Beside a merge, some rows may come twice."""
+    seen: set[str] = set()
+    while parts := [part for part in list_parts(backend, signal, days) if part.path not in seen]:
+        days = set()
+        for part in parts:
+            seen.add(part.path)
+            try:
+                yield visit(backend, part, read)
+            except FileNotFoundError:
+                # Its rows are in a file that was written before this one was deleted.
+                days.add(part.day)
