@@ -1,0 +1,1 @@
+"""Compares variants on the same tasks, at what they really spent."""
