@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from threading import Event
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 from agenttrace.store.arrays import integers
 from agenttrace.store.backends import UNFINISHED_SUFFIX, Backend
 from agenttrace.store.layout import DAY_NS, SIGNALS, Part, Signal, day_name, list_parts, part_path
-from agenttrace.store.parquet import DamagedFile, row_group_slices, serialize, visit
+from agenttrace.store.parquet import ROW_GROUP_BYTES, DamagedFile, serialize, slices, visit
 
 FULL_BYTES = 128 * 2**20
 """A file that holds this much OTLP is never merged again."""
@@ -35,12 +36,16 @@ class Compactor:
         self._writer = writer
         self._damaged: set[str] = set()
 
-    def run(self, days: Iterable[str] | None, full_bytes: int, everything: bool) -> int:
+    def run(
+        self, days: Iterable[str] | None, full_bytes: int, everything: bool = False, stop: Event | None = None
+    ) -> int:
         merged = 0
         for signal in SIGNALS:
             parts = list_parts(self._backend, signal, days)
             for _, of_day in groupby(parts, key=lambda part: part.day):
                 for sources in self._plan(list(of_day), full_bytes, everything):
+                    if stop and stop.is_set():
+                        return merged
                     merged += self._merge(signal, sources)
         return merged
 
@@ -109,5 +114,5 @@ def _merged(signal: Signal, table: pa.Table) -> tuple[pa.Buffer, int]:
         first.setdefault(digest, row)
     rows = integers(list(first.values()))
     sizes = table["size"].take(rows).to_pylist()
-    groups = (table.take(rows[part]) for part in row_group_slices(sizes))
+    groups = (table.take(rows[part]) for part in slices(sizes, ROW_GROUP_BYTES))
     return serialize(signal, groups, level=3), sum(sizes)

@@ -42,11 +42,12 @@ def serialize(signal: Signal, row_groups: Iterable[pa.Table], level: int) -> pa.
     return sink.getvalue()
 
 
-def row_group_slices(sizes: Sequence[int]) -> Iterator[slice]:
+def slices(sizes: Sequence[int], enough: int) -> Iterator[slice]:
+    """Runs of rows, each of which ends once its sizes add up to `enough`."""
     start = total = 0
     for end, size in enumerate(sizes, 1):
         total += size
-        if total >= ROW_GROUP_BYTES or end == len(sizes):
+        if total >= enough or end == len(sizes):
             yield slice(start, end)
             start, total = end, 0
 

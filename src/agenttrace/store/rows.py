@@ -22,6 +22,7 @@ from agenttrace.store.layout import DAY_NS, LOGS, SPANS, Signal, day_name
 Request = ExportTraceServiceRequest | ExportLogsServiceRequest
 Row = tuple[Any, ...]
 """In the order of the signal's schema: the trace id first, and size and digest last."""
+SIZE = -2
 
 _INT64_LIMIT = 2**63
 _SPAN_COLUMNS = (
@@ -45,13 +46,13 @@ class Batch:
     reason: str = ""
     """Why the last rejected item was."""
 
-    def reject(self, reason: str, count: int = 1) -> None:
-        self.rejected += count
+    def reject(self, reason: str) -> None:
+        self.rejected += 1
         self.reason = reason
 
     @property
-    def accepted(self) -> int:
-        return sum(map(len, self.rows.values()))
+    def size(self) -> int:
+        return sum(row[SIZE] for rows in self.rows.values() for row in rows)
 
 
 def encode(request: Request) -> Batch:
@@ -117,7 +118,7 @@ def _add_logs(batch: Batch, resource: ResourceLogs, scope: ScopeLogs) -> None:
     for position, record in enumerate(scope.log_records):
         time_ns = record.time_unix_nano or record.observed_time_unix_nano
         if fault := _fault(record.trace_id, record.span_id, time_ns):
-            batch.reject(fault)
+            batch.reject(fault if record.span_id else "only log records that belong to a span are kept")
             continue
         whole, attributes = record.SerializeToString(), _take_attributes(record)
         row = (

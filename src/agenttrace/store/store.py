@@ -9,6 +9,7 @@ from copy import deepcopy
 from datetime import date
 from operator import itemgetter
 from pathlib import Path
+from threading import Event
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -21,9 +22,9 @@ from agenttrace.store.backends import Backend, Disk, backend_for
 from agenttrace.store.compaction import FAN_IN, FULL_BYTES, Compactor
 from agenttrace.store.index import build_index
 from agenttrace.store.layout import CACHE, FORMAT, LOGS, MARKER, SIGNALS, SPANS, Signal, list_parts, part_path
-from agenttrace.store.parquet import row_group_slices, serialize
+from agenttrace.store.parquet import ROW_GROUP_BYTES, serialize, slices
 from agenttrace.store.records import logs_of, spans_of
-from agenttrace.store.rows import Batch, Request, Row, encode
+from agenttrace.store.rows import SIZE, Batch, Request, Row, encode
 
 _GUEST_FULL_BYTES = 8 * 2**20
 """Merging inside a recorded program stays this small, to spare its memory."""
@@ -66,6 +67,7 @@ class Store:
         self._writer = secrets.token_hex(4)
         self._compactor = Compactor(backend, self._writer)
         self._writes = 0
+        self._recent_days: set[str] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process may have another working directory.
@@ -79,23 +81,28 @@ class Store:
         batch = encode(deepcopy(request))
         self.commit([batch])
         if self._writes % FAN_IN == 0:
-            self._compactor.run({day for _, day in batch.rows}, _GUEST_FULL_BYTES, everything=False)
+            self._compactor.run(self._take_recent_days(), _GUEST_FULL_BYTES)
         self._writes += 1
         return batch
 
     def commit(self, batches: Iterable[Batch]) -> None:
-        """Store several encoded requests durably, in one file for each signal and day."""
-        files: dict[tuple[Signal, str], list[Row]] = defaultdict(list)
+        """Store several encoded requests durably, most often in one file."""
+        places: dict[tuple[Signal, str], list[Row]] = defaultdict(list)
         for batch in batches:
             for place, rows in batch.rows.items():
-                files[place] += rows
-        for (signal, day), rows in files.items():
+                places[place] += rows
+        for (signal, day), rows in places.items():
             rows.sort(key=itemgetter(0))
-            values = list(zip(*rows, strict=True))
-            sizes = values[signal.schema.get_field_index("size")]
-            table = pa.Table.from_arrays(list(map(column, values, signal.schema.types)), schema=signal.schema)
-            data = serialize(signal, (table[part] for part in row_group_slices(sizes)), level=1)
-            self._backend.put(part_path(signal, day, 0, self._writer, sum(sizes)), data)
+            sizes = [row[SIZE] for row in rows]
+            for file in slices(sizes, FULL_BYTES):
+                path = part_path(signal, day, 0, self._writer, sum(sizes[file]))
+                self._backend.put(path, _file_of(signal, rows[file], sizes[file]))
+            self._recent_days.add(day)
+
+    def _take_recent_days(self) -> set[str]:
+        days = self._recent_days.copy()
+        self._recent_days -= days
+        return days
 
     def days(self) -> list[str]:
         """The days that have spans, oldest first."""
@@ -140,10 +147,15 @@ class Store:
         """Trace ids, by the start of their last span, newest first. Reads only as many days as it must."""
         return queries.latest_ids(self._backend, self.days())
 
-    def compact(self, everything: bool = False) -> int:
-        """Merge the small files that are due, or all that there are. Returns how many were replaced."""
+    def compact(self, everything: bool = False, recent_only: bool = False, stop: Event | None = None) -> int:
+        """Merge the small files that are due, or with `everything` all of them. Returns how many went.
+
+        `recent_only` looks only at the days that this object has written to since it last did.
+        """
+        if recent_only:
+            return self._compactor.run(self._take_recent_days(), FULL_BYTES, everything, stop)
         self._compactor.sweep()
-        return self._compactor.run(None, FULL_BYTES, everything)
+        return self._compactor.run(None, FULL_BYTES, everything, stop)
 
     def prune(self, before: date, dry_run: bool = False) -> Pruned:
         """Delete the days before this one, and the cache, which quotes them."""
@@ -183,6 +195,14 @@ def open_store(location: str | os.PathLike[str], create: bool = False) -> Store:
         )
     _check_format(location, marker)
     return Store(location, backend)
+
+
+def _file_of(signal: Signal, rows: list[Row], sizes: list[int]) -> pa.Buffer:
+    def row_group(part: slice) -> pa.Table:
+        columns = map(column, zip(*rows[part], strict=True), signal.schema.types)
+        return pa.Table.from_arrays(list(columns), schema=signal.schema)
+
+    return serialize(signal, map(row_group, slices(sizes, ROW_GROUP_BYTES)), level=1)
 
 
 def _reopen(location: str, absolute: str) -> Store:
