@@ -14,8 +14,10 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 THINKING_EFFORTS = frozenset(EFFORTS[EFFORTS.index("medium") :])
 """The levels at which no thinking at all is a surprise."""
 
+COORDINATORS = frozenset({"planner", "orchestrator", "aggregator", "judge"})
+"""The roles that direct or combine the work of others."""
+
 UNKNOWN_MODEL = "unknown model"
-MIN_CALLS_TO_FLAG = 3
 MIN_PEERS = 5
 OUTLIER_FACTOR = 10
 OUTLIER_MIN_TOKENS = 2000
@@ -124,7 +126,7 @@ class EffortSpend:
     use: ThinkingUse
     median_tokens: float | None
     bought_nothing: bool
-    """A level of medium or above, at which several calls were counted and none of them thought."""
+    """A level of medium or above, at which most calls were counted and none of those thought."""
     outliers: list[CallResult] = field(default_factory=list)
     """Calls that thought far more than the others at this model and level, the largest first."""
 
@@ -146,16 +148,16 @@ def by_effort(calls: Iterable[CallResult]) -> list[EffortSpend]:
                 effort=effort,
                 use=ThinkingUse.of(f"{model} {effort}", members),
                 median_tokens=median(counts) if counts else None,
-                bought_nothing=bought_nothing(effort, counts),
+                bought_nothing=bought_nothing(effort, [call.thinking.tokens for call in members]),
                 outliers=sorted(outliers, key=lambda call: -(call.thinking.tokens or 0)),
             )
         )
     return sorted(rows, key=lambda row: (row.model, _effort_order(row.effort)))
 
 
-def bought_nothing(effort: str, counts: Sequence[int]) -> bool:
-    """`counts` are the known thinking counts of calls at one model and level."""
-    return effort in THINKING_EFFORTS and len(counts) >= MIN_CALLS_TO_FLAG and not any(counts)
+def bought_nothing(effort: str, counts: Sequence[int | None]) -> bool:
+    """`counts` are the thinking counts of the calls at one model and level."""
+    return effort in THINKING_EFFORTS and not any(counts) and counts.count(0) > counts.count(None)
 
 
 def outlier_limit(counts: Sequence[int]) -> float | None:

@@ -26,6 +26,12 @@ class Stretch:
     def seconds(self) -> float:
         return (self.end_ns - self.start_ns) / 1e9
 
+    @property
+    def name(self) -> str:
+        if isinstance(self.owner, ToolCall):
+            return self.owner.name
+        return self.owner.agent if self.owner else "the run"
+
     def follows(self, other: "Stretch") -> bool:
         slack = min(SLACK_NS, (other.end_ns - other.start_ns) // 2)
         return other.end_ns <= self.start_ns + slack
@@ -40,6 +46,21 @@ class Stretch:
 
     def steps(self) -> list[Step]:
         return [stretch.owner for stretch in self.walk() if isinstance(stretch.owner, Step)]
+
+    def critical_path(self) -> list[Step]:
+        """Walking back from the end, each part waited for the last sibling to end before it began."""
+        path = []
+        pending = [self]
+        while pending:
+            stretch = pending.pop()
+            if isinstance(stretch.owner, Step):
+                path.append(stretch.owner)
+            chain: list[Stretch] = []
+            for part in sorted(stretch.parts, key=lambda part: -part.end_ns):
+                if not chain or chain[-1].follows(part):
+                    chain.append(part)
+            pending += chain
+        return path
 
 
 @per_run
@@ -64,7 +85,7 @@ def timing(run: Run) -> Timing:
     steps = root.steps()
     if not steps:
         return Timing()
-    path = _critical_path(root)
+    path = root.critical_path()
     in_series_ns = sum(step.end_ns - step.start_ns for step in steps)
     return Timing(
         critical_path=[step.span_id for step in path],
@@ -84,22 +105,6 @@ def _working_steps(turn: Turn) -> list[Stretch]:
             continue
         stretches.append(Stretch(step.start_ns, step.end_ns, step))
     return stretches
-
-
-def _critical_path(root: Stretch) -> list[Step]:
-    """Walk back from the end: each stretch waited for the last of its siblings to end before it began."""
-    path = []
-    pending = [root]
-    while pending:
-        stretch = pending.pop()
-        if isinstance(stretch.owner, Step):
-            path.append(stretch.owner)
-        chain: list[Stretch] = []
-        for part in sorted(stretch.parts, key=lambda part: -part.end_ns):
-            if not chain or chain[-1].follows(part):
-                chain.append(part)
-        pending += chain
-    return path
 
 
 def _busy_ns(steps: Iterable[Step]) -> int:

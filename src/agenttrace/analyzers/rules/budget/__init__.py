@@ -1,0 +1,1 @@
+"""Rules that set what was requested against what was spent."""

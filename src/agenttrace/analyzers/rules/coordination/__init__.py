@@ -1,0 +1,1 @@
+"""Rules about how a team divides, times and reviews its work."""
