@@ -51,6 +51,7 @@ class Usage:
 class Request:
     """What the caller asked of the model."""
 
+    model: str | None = None
     thinking_budget: int | None = None
     effort: str | None = None
     max_tokens: int | None = None
@@ -99,6 +100,7 @@ class ModelCall(Step):
 
     model: str | None = None
     provider: str | None = None
+    service_tier: str | None = None
     inputs: Sequence[Message] = field(default=(), repr=False)
     """The whole prompt. Equal messages in one run are one object, so `id()` can key a cache."""
     new_inputs: Sequence[Message] = field(default=(), repr=False)

@@ -1,0 +1,34 @@
+"""smolagents, under OpenInference. An agent's name is only in its span's name."""
+
+from agenttrace.ingest.messages import MessageReader
+from agenttrace.ingest.nodes import Node
+from agenttrace.ingest.values import listed, mapping, text, unflatten, word
+
+_CLASS_NAMES = ("CodeAgent", "ToolCallingAgent")
+
+
+def read(node: Node, reader: MessageReader) -> None:
+    values = node.span.attributes
+    if node.tool and "sanitize_inputs_outputs" in node.tool.arguments:
+        call = mapping(node.tool.arguments)
+        positional = listed(call.get("args"))
+        node.tool.arguments = text(
+            call.get("kwargs") or (positional[0] if len(positional) == 1 else positional)
+        )
+    elif node.kind == "agent" and ("smolagents.max_steps" in values or "smolagents" in node.span.scope):
+        node.brief = word(mapping(node.brief), "task") or node.brief
+        node.agent = node.span.name.removesuffix(".run")
+        if node.agent in _CLASS_NAMES:
+            node.agent = _managed_name(node) or node.agent
+
+
+def _managed_name(node: Node) -> str | None:
+    """Older releases name the span after the class. The manager's span lists the names that it knows."""
+    manager = node.parent
+    while manager and manager.kind != "agent":
+        manager = manager.parent
+    if manager is None:
+        return None
+    managed = unflatten(manager.span.attributes, "smolagents.managed_agents.")
+    names = (word(mapping(agent), "name") for agent in managed)
+    return next((name for name in names if name and f"'{name}'" in node.brief[:200]), None)

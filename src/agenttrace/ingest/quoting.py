@@ -1,0 +1,84 @@
+"""Recognises one agent's words inside another's prompt."""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+
+from agenttrace.ingest.values import strings, structured
+from agenttrace.model.run import Turn
+from agenttrace.model.steps import Message, ModelCall, Step
+
+_PROBE_CHARS = 64
+_SHORT_CHARS = 12
+_MOST_FRAGMENTS = 48
+# Bounds the work for each prompt. Whole messages are recognised however old they are.
+_MOST_UNREAD = 256
+_MOST_RECENT = 16
+
+
+@dataclass(slots=True, eq=False)
+class Utterance:
+    turn: Turn
+    step: Step
+    text: str
+    probes: list[str]
+    """Stretches of the text that would not appear elsewhere by chance."""
+
+    def found_in(self, message: Message) -> bool:
+        if self.probes:
+            heard = message.text.strip()
+            is_part = len(heard) >= 2 * _SHORT_CHARS and heard in self.text and heard not in self.turn.brief
+            return is_part or any(probe in heard for probe in self.probes)
+        if len(self.text) >= _SHORT_CHARS or message.role == "system" or self.text not in message.text:
+            return False
+        alone = re.compile(rf"(?<![\w.]){re.escape(self.text)}(?!\w|\.\d)")
+        return len(alone.findall(message.text)) > len(alone.findall(self.turn.brief))
+
+
+def utterance(turn: Turn, step: Step, text: str) -> Utterance:
+    text = text.strip()
+    parsed = structured(text.removeprefix("```json").strip("`\n "))
+    fragments = strings(parsed)[:_MOST_FRAGMENTS] if isinstance(parsed, dict | list) else []
+    probes = [fragment[:_PROBE_CHARS] for fragment in fragments if len(fragment) >= 2 * _SHORT_CHARS]
+    if len(text) >= _SHORT_CHARS:
+        probes += [text[:_PROBE_CHARS], text[-_PROBE_CHARS:]]
+        if len(longest := max(text.splitlines(), key=len)) >= _PROBE_CHARS:
+            probes.append(longest[:_PROBE_CHARS])
+    # Words that the sender only repeated from its own brief may have reached the reader another way.
+    return Utterance(turn, step, text, [probe for probe in dict.fromkeys(probes) if probe not in turn.brief])
+
+
+class Said:
+    """All that the agents have said so far."""
+
+    def __init__(self) -> None:
+        self._unread: deque[Utterance] = deque(maxlen=_MOST_UNREAD)
+        self._recent: deque[Utterance] = deque(maxlen=_MOST_RECENT)
+        self._by_text: dict[str, Utterance] = {}
+        self._carried: dict[int, list[Utterance]] = {}
+
+    def add(self, said: Utterance) -> None:
+        self._unread.append(said)
+        self._recent.append(said)
+        if said.probes:
+            self._by_text[said.text] = said
+
+    def carried_by(self, message: Message, reader: ModelCall) -> list[Utterance]:
+        """The utterances of other turns that a message of the reader's prompt holds."""
+        known = self._carried.get(id(message))
+        if known is None or (not known and message.role != "system"):
+            earlier = dict.fromkeys([*self._unread, *self._recent])
+            known = [
+                said
+                for said in earlier
+                if said.turn.index != reader.turn
+                and said.step.end_ns <= reader.start_ns
+                and said.found_in(message)
+            ]
+            if not known and (whole := self._by_text.get(message.text.strip())):
+                known = [whole] if whole.step.end_ns <= reader.start_ns else []
+            self._carried[id(message)] = known
+            for said in known:
+                if said in self._unread:
+                    self._unread.remove(said)
+        return [said for said in known if said.turn.index != reader.turn]

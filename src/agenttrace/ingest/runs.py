@@ -1,0 +1,176 @@
+"""Rebuilds runs from raw telemetry."""
+
+import re
+from itertools import takewhile
+
+from agenttrace.ingest.calls import count_calls_once
+from agenttrace.ingest.conversation import read_conversations
+from agenttrace.ingest.dialects import DIALECTS
+from agenttrace.ingest.failures import error_of, origins
+from agenttrace.ingest.flow import find_handoffs
+from agenttrace.ingest.messages import MessageReader
+from agenttrace.ingest.nodes import Node
+from agenttrace.ingest.roles import infer_roles
+from agenttrace.ingest.shapes import shape_of
+from agenttrace.ingest.traces import spans_by_run
+from agenttrace.ingest.transcripts import transcript_run
+from agenttrace.ingest.tree import build_tree
+from agenttrace.ingest.turns import Team, build_team
+from agenttrace.ingest.values import count, number, word
+from agenttrace.model import attributes as ours
+from agenttrace.model.run import Agent, Failure, Run
+from agenttrace.model.spans import Span, Telemetry, Transcript
+from agenttrace.model.steps import ModelCall, ToolCall
+from agenttrace.settings import Settings
+
+RunInput = list[Span] | Transcript
+
+# A sampler's threshold in the trace state. Zero keeps every trace.
+_SAMPLED = re.compile(r"\bot=[^,]*\bth:0*[1-9a-f]")
+
+
+def build_runs(telemetry: Telemetry, settings: Settings) -> list[Run]:
+    runs = (build_run(each, settings) for each in run_inputs(telemetry, settings))
+    return sorted((run for run in runs if run), key=lambda run: (run.start_ns, run.id))
+
+
+def run_inputs(telemetry: Telemetry, settings: Settings) -> list[RunInput]:
+    return [*spans_by_run(telemetry, settings.run_key), *telemetry.transcripts]
+
+
+def build_run(source: RunInput, settings: Settings) -> Run | None:
+    """None for spans with no model call, tool call or agent invocation."""
+    run = transcript_run(source) if isinstance(source, Transcript) else _traced_run(source)
+    if run is None or not run.turns:
+        return None
+    for name, role in settings.roles.items():
+        if agent := run.agents.get(name):
+            agent.role, agent.role_declared = role, True
+    infer_roles(run)
+    run.shape = shape_of(run)
+    _set_answer(run)
+    return run
+
+
+def _traced_run(spans: list[Span]) -> Run | None:
+    tree = build_tree(spans)
+    nodes, reader = tree.nodes, MessageReader()
+    for node in nodes:
+        node.error = error_of(node.span)
+        for read in DIALECTS:
+            read(node, reader)
+    count_calls_once(nodes)
+    workflow = _workflow(nodes)
+    team = build_team(nodes, workflow)
+    if not team.turns:
+        return None
+    read_conversations(team)
+    run = Run(
+        id=nodes[0].span.trace_id,
+        source=nodes[0].span.source,
+        trace_ids=list(dict.fromkeys(node.span.trace_id for node in nodes)),
+        workflow=workflow,
+        start_ns=min(node.start_ns for node in nodes),
+        end_ns=max(node.end_ns for node in nodes),
+        span_count=len(nodes),
+        complete=tree.complete,
+        sampled=any(span.trace_state and _SAMPLED.search(span.trace_state) for span in spans),
+        turns=team.turns,
+        question=_question(team),
+        notes=[*tree.notes, *dict.fromkeys(node.note for node in nodes if node.note)],
+    )
+    _set_steps(run)
+    _set_agents(run, team)
+    _set_labels(run, nodes)
+    run.failures = [_failure(run, team, origin, top) for origin, top in origins(nodes)]
+    run.handoffs = find_handoffs(run, team, nodes)
+    return run
+
+
+def _workflow(nodes: list[Node]) -> str:
+    """The run's own name for itself, else its first agent's, else its service's."""
+    outer = next((node for node in nodes if node.kind in ("workflow", "agent") or node.agent), None)
+    if outer and (name := word(outer.span.attributes, "gen_ai.workflow.name", "traceloop.workflow.name")):
+        return name
+    if outer:
+        return outer.agent or outer.span.name.removeprefix("invoke_workflow ")
+    root = nodes[0]
+    service = word(root.span.resource, "service.name") or "unknown_service"
+    if not service.startswith("unknown_service"):
+        return service
+    return "agent" if root.kind in ("model", "tool") else root.span.name
+
+
+def _set_steps(run: Run) -> None:
+    for turn in run.turns:
+        for step in turn.steps:
+            step.turn = turn.index
+    run.steps = sorted((step for turn in run.turns for step in turn.steps), key=lambda step: step.start_ns)
+    for index, step in enumerate(run.steps):
+        step.index = step.number = index
+    run.model_calls = [step for step in run.steps if isinstance(step, ModelCall)]
+    run.tool_calls = [step for step in run.steps if isinstance(step, ToolCall)]
+
+
+def _set_agents(run: Run, team: Team) -> None:
+    for turn in run.turns:
+        agent = run.agents.setdefault(turn.agent, Agent(turn.agent))
+        if role := team.scope_of[turn].role:
+            agent.role, agent.role_declared = role, True
+        for call in team.conversation(turn):
+            if not agent.instructions and call.inputs and call.inputs[0].role == "system":
+                agent.instructions = call.inputs[0].text
+
+
+def _set_labels(run: Run, nodes: list[Node]) -> None:
+    for node in nodes:
+        values, resource = node.span.attributes, node.span.resource
+        if "service.version" in resource and (version := word(resource, "service.version")):
+            service = run.versions.setdefault(word(resource, "service.name") or "", {})
+            service.setdefault(version, node.span.span_id)
+        run.task_id = run.task_id or word(values, ours.TASK_ID) or word(resource, ours.TASK_ID)
+        run.variant = run.variant or word(values, ours.VARIANT) or word(resource, ours.VARIANT)
+        if run.gold is None and ours.GOLD in values:
+            run.gold = str(values[ours.GOLD])
+        if run.score is None:
+            run.score = number(values.get(ours.SCORE))
+        if run.thinking_budget is None and (
+            node.kind == "workflow" or (node.kind != "model" and not node.depth)
+        ):
+            run.thinking_budget = count(values, ours.THINKING_BUDGET)
+
+
+def _failure(run: Run, team: Team, origin: Node, top: Node) -> Failure:
+    turn = team.turn_of.get(origin)
+    went_on = bool(run.steps) and run.steps[-1].start_ns >= top.end_ns > top.start_ns
+    ended_it = top.parent is None or (top.kind == "model" and top.end_ns >= run.turns[0].end_ns)
+    return Failure(
+        origin.span.span_id, turn and turn.agent, origin.error or "", fatal=ended_it and not went_on
+    )
+
+
+def _question(team: Team) -> str:
+    """What the user asked last. An agent span may give it without the framework's wording around it."""
+    turn = team.turns[0]
+    stated = team.scope_of[turn].node.brief
+    if stated and stated in turn.brief:
+        return stated
+    prompt = next((call.inputs for call in team.conversation(turn)), ())
+    latest = [m.text for m in takewhile(lambda message: message.role == "user", reversed(prompt))]
+    return "\n\n".join(reversed(latest)) or turn.brief
+
+
+def _set_answer(run: Run) -> None:
+    """The last reply, unless it only passes a verdict on another."""
+    turns = [turn for turn in run.turns if turn.reply_step or turn.reply]
+    if not run.is_transcript:
+        turns.sort(key=lambda turn: turn.reply_step.end_ns if turn.reply_step else turn.end_ns)
+    for turn in reversed(turns):
+        role = run.agents[turn.agent].role
+        read = (
+            [h for h in run.handoffs if h.receiver is turn and h.kind == "reply"] if role == "judge" else []
+        )
+        grades = len(read) == 1 or any(run.agents[h.sender.agent].role == "aggregator" for h in read)
+        if run.is_transcript or turn is turns[0] or not (role == "reviewer" or grades):
+            run.answer, run.answer_step = turn.reply, turn.reply_step
+            return

@@ -1,0 +1,77 @@
+"""Sorts raw telemetry into runs: drops re-sent spans, attaches logs, and joins traces that belong together."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from networkx.utils import UnionFind
+
+from agenttrace.ingest.values import mapping, word
+from agenttrace.model.spans import Event, LogRecord, Span, SpanKey, Telemetry
+
+Trace = TypeVar("Trace", bound=Hashable)
+
+
+def spans_by_run(telemetry: Telemetry, run_key: str | None) -> list[list[Span]]:
+    spans = _distinct(telemetry.spans)
+    _attach_logs(spans, telemetry.logs)
+    by_trace: dict[str, list[Span]] = defaultdict(list)
+    links: dict[str, set[str]] = defaultdict(set)
+    keys: dict[str, str] = {}
+    for span in spans.values():
+        by_trace[span.trace_id].append(span)
+        if span.links:
+            links[span.trace_id].update(link.trace_id for link in span.links)
+        if run_key and (key := word(span.attributes, run_key) or word(span.resource, run_key)):
+            keys[span.trace_id] = min(key, keys.get(span.trace_id, key))
+    groups = join_traces(by_trace.keys(), links, keys)
+    return [[span for trace_id in group for span in by_trace[trace_id]] for group in groups]
+
+
+def join_traces(
+    traces: Collection[Trace], links: Mapping[Trace, Iterable[Trace]], keys: Mapping[Trace, str]
+) -> list[list[Trace]]:
+    """Group the traces that share a run key, or whose links continue one piece of work.
+
+    A trace continues the one trace that it links to. One that links to several joins them only if they
+    are already one run, as when it gathers its own workers; otherwise it is a batch and joins none.
+    """
+    runs: UnionFind[Trace] = UnionFind()
+    first_with_key: dict[str, Trace] = {}
+    for trace, key in keys.items():
+        runs.union(trace, first_with_key.setdefault(key, trace))
+    pending = {trace: set(targets) - {trace} for trace, targets in links.items()}
+    while joined := [trace for trace, targets in pending.items() if len({runs[t] for t in targets}) == 1]:
+        for trace in joined:
+            runs.union(trace, *(target for target in pending.pop(trace) if target in traces))
+    groups: dict[Trace, list[Trace]] = defaultdict(list)
+    for trace in traces:
+        groups[runs[trace]].append(trace)
+    return list(groups.values())
+
+
+def _distinct(spans: Iterable[Span]) -> dict[tuple[str, str], Span]:
+    kept: dict[tuple[str, str], Span] = {}
+    for span in spans:
+        other = kept.setdefault((span.trace_id, span.span_id), span)
+        if other is not span:
+            kept[span.trace_id, span.span_id] = min(other, span, key=_preference)
+    return kept
+
+
+def _preference(span: Span) -> tuple[int, int, str]:
+    """Of two copies the later, fuller one wins, whichever was read first."""
+    return -span.end_ns, -len(span.attributes) - len(span.events), span.source
+
+
+def _attach_logs(spans: dict[tuple[str, str], Span], logs: Iterable[LogRecord]) -> None:
+    events: dict[SpanKey, dict[str, Event]] = defaultdict(dict)
+    for log in logs:
+        body = mapping(log.body) or ({"content": log.body} if log.body else {})
+        event = Event(log.name, log.time_ns, {**body, **log.attributes})
+        events[SpanKey(log.trace_id, log.span_id)][repr(event)] = event
+    for key, distinct in events.items():
+        if span := spans.get(key):
+            ordered = sorted(distinct.values(), key=lambda event: event.time_ns)
+            spans[key] = replace(span, events=[*span.events, *ordered])
