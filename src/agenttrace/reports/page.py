@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from agenttrace.reports import formatting
+from agenttrace.reports import formatting, wording
 from agenttrace.reports.safe_text import defused
 
 _FILTERS = ("number", "compact", "money", "duration", "percent", "moment", "plural", "clip", "share")
@@ -23,6 +23,7 @@ environment = Environment(
     auto_reload=False,
 )
 environment.filters |= {name: getattr(formatting, name) for name in _FILTERS}
+environment.globals["wording"] = wording
 
 
 def render_page(template: str, *, styles: Sequence[str] = (), **context: object) -> str:

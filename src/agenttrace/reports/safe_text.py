@@ -15,4 +15,4 @@ def defused(text: str) -> str:
 
 def terminal_text(text: str, style: str = "") -> Text:
     """Trace text for a rich console, which reads no markup or emoji code in a `Text`."""
-    return Text(defused(text), style=style)
+    return Text.assemble((defused(text), style))

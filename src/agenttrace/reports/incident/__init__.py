@@ -1,0 +1,1 @@
+"""The view model of one run, which the incident page and `agenttrace show` present."""

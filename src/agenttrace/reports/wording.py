@@ -1,0 +1,150 @@
+"""The sentences that the terminal and the pages share."""
+
+from collections.abc import Iterable
+
+from agenttrace.model.findings import Finding, NotChecked
+from agenttrace.model.mast import MODES
+from agenttrace.model.results import FactPath, RunResult, Totals, WasteTotal
+from agenttrace.reports.formatting import clip, compact, duration, money, plural
+
+NAME_CHARS = 60
+SENTENCE_CHARS = 600
+
+SHAPES = {
+    "sequential": "in sequence",
+    "parallel": "in parallel",
+    "orchestrator": "under an orchestrator",
+    "debate": "in a debate",
+    "ensemble": "as an ensemble",
+    "review loop": "in a review loop",
+    "group chat": "in a group chat",
+}
+
+
+def short_id(run_id: str) -> str:
+    return run_id[:12]
+
+
+def run_title(result: RunResult) -> str:
+    return clip(result.workflow, 80) or f"Run {short_id(result.id)}"
+
+
+def sentence(text: str) -> str:
+    """`text` with a full stop. Its first letter stays, since it may begin an agent's name."""
+    line = clip(text, SENTENCE_CHARS)
+    return line if line.endswith((".", "!", "?", "…", "。", ".”")) or not line else f"{line}."
+
+
+def remark(text: str) -> str:
+    """A reason or note, which never begins with a name, as a sentence."""
+    return sentence(text[:1].upper() + text[1:])
+
+
+def status(result: RunResult) -> tuple[str, str]:
+    """A run's state in a word or two, and its tone."""
+    if result.failed_by in ("score", "error"):
+        return "failed", "error"
+    if alarms := result.alarms:
+        return "alarm", alarms[0].severity
+    if result.score is not None:
+        return "passed", "good"
+    return ("no alarm", "good") if result.has_content and result.complete else ("partly checked", "muted")
+
+
+def what_happened(result: RunResult, fatal_error: str | None) -> str:
+    """Two sentences: the work that was done, and how it turned out."""
+    return f"{_work(result)} {_outcome(result, fatal_error)}"
+
+
+def _work(result: RunResult) -> str:
+    totals, agents = result.totals, result.agents
+    team = "One agent" if len(agents) == 1 else plural(len(agents), "agent")
+    if len(agents) > 1 and result.shape in SHAPES:
+        team += f" working {SHAPES[result.shape]}"
+    work = plural(totals.llm_calls, "model call")
+    if totals.tool_calls:
+        work += f" and {plural(totals.tool_calls, 'tool call')}"
+    took = f" in {duration(result.seconds)}" if result.seconds else ""
+    at_least = "at least " if totals.unpriced_calls else ""
+    cost = "" if totals.cost_usd is None else f", for {at_least}{money(totals.cost_usd)}"
+    return f"{team} made {work}{took}{cost}."
+
+
+def _outcome(result: RunResult, fatal_error: str | None) -> str:
+    ending = None
+    if result.score is not None:
+        ending = f"The run {'failed' if result.failed_by else 'passed'} with a score of {result.score:g}"
+    elif fatal_error is not None:
+        return sentence(f"The run ended in an error: {clip(fatal_error, 200) or 'no message was recorded'}")
+    if alarms := result.alarms:
+        which = "one alarm" if len(alarms) == 1 else f"{len(alarms):,} alarms, of which the worst"
+        subject = f"{ending} and raised" if ending else "It raised"
+        return sentence(f"{subject} {which}{'' if len(alarms) == 1 else ' is this'}: {alarms[0].message}")
+    calm = f"{ending}, and no check raised an alarm" if ending else "No check raised an alarm"
+    unchecked = len({item.rule for item in result.not_checked})
+    return f"{calm}, but {plural(unchecked, 'check')} could not be made in full." if unchecked else f"{calm}."
+
+
+def caveats(runs: Iterable[RunResult]) -> list[str]:
+    """What a reader must know before trusting the figures, or the silence."""
+    runs = list(runs)
+    gaps = (
+        (
+            sum(not run.complete for run in runs),
+            "Spans are missing from {}, so totals are a lower bound and nothing is proved absent.",
+        ),
+        (
+            sum(run.sampled for run in runs),
+            "Sampling kept {} and discarded others, so totals cover only what was kept.",
+        ),
+        (
+            sum(not run.has_content for run in runs),
+            "No message text was recorded for {}, so handoffs and reasoning were not checked.",
+        ),
+    )
+    return [text.format("this run" if len(runs) == 1 else plural(n, "run")) for n, text in gaps if n]
+
+
+def unpriced(totals: Totals) -> str:
+    return f"{plural(totals.unpriced_calls, 'call')} unpriced" if totals.unpriced_calls else ""
+
+
+def fate(path: FactPath) -> tuple[str, str]:
+    """What became of a fact, and the tone to say it in."""
+    if path.fate in ("lost", "changed"):
+        return f"{path.fate} by {clip(path.agent or 'an unknown agent', NAME_CHARS)}", "error"
+    tones = {"delivered": "good", "never found": "warning", "dropped at the end": "error", "unknown": "muted"}
+    return path.fate, tones[path.fate]
+
+
+def fate_explained(path: FactPath) -> str:
+    agent = clip(path.agent or "the last agent", NAME_CHARS)
+    return {
+        "never found": "No agent ever had it. This is a search problem, not a handoff problem.",
+        "lost": f"It reached {agent}, and was not in what the next agent received.",
+        "changed": f"It reached {agent}, which passed on a different value.",
+        "dropped at the end": f"It reached {agent}, which left it out of the answer.",
+        "delivered": "It is in the answer.",
+        "unknown": "The trace holds too little to say where it went.",
+    }[path.fate]
+
+
+def mode(finding: Finding) -> str:
+    return f"MAST {finding.mast} {MODES.get(finding.mast, '')}".strip() if finding.mast else ""
+
+
+def wasted(waste: WasteTotal) -> str:
+    """Such as "$0.02, 3,100 tokens, 4.0 s", or nothing where none is known."""
+    amounts = (
+        waste.cost_usd and money(waste.cost_usd),
+        waste.tokens and f"{compact(waste.tokens)} tokens",
+        waste.seconds and duration(waste.seconds),
+    )
+    return ", ".join(str(amount) for amount in amounts if amount)
+
+
+def rules_by_reason(items: Iterable[NotChecked]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for item in items:
+        grouped.setdefault(item.reason, []).append(item.rule)
+    return grouped
