@@ -1,0 +1,20 @@
+"""Replace secrets and personal data with placeholders, or drop content altogether.
+
+redactor = Redactor.from_env()
+redactor.text(prompt)
+if redactor.may_change(body):  # the serialised protobuf
+    redact_request(request, redactor)
+"""
+
+from agenttrace.redaction.protobuf import redact_request
+from agenttrace.redaction.redactor import CONTENT_VARIABLE, KEY_VARIABLE, KINDS_VARIABLE, Redactor
+from agenttrace.redaction.shapes import PERSONAL_KINDS
+
+__all__ = [
+    "CONTENT_VARIABLE",
+    "KEY_VARIABLE",
+    "KINDS_VARIABLE",
+    "PERSONAL_KINDS",
+    "Redactor",
+    "redact_request",
+]

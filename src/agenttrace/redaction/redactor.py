@@ -1,0 +1,174 @@
+"""The policy, and its application to text and attribute values."""
+
+import hmac
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, Self
+
+import re2
+
+from agenttrace.model.errors import AgentTraceError
+from agenttrace.redaction.shapes import (
+    PERSONAL_KINDS,
+    PHONE_NAME,
+    SECRET_NAME,
+    SHAPES,
+    Shape,
+    is_credential,
+    named_phone,
+)
+from agenttrace.redaction.structure import structural_name, structural_status, structural_value
+
+KINDS_VARIABLE = "AGENTTRACE_REDACT"
+KEY_VARIABLE = "AGENTTRACE_REDACT_KEY"
+CONTENT_VARIABLE = "AGENTTRACE_CONTENT"
+
+# With no key set, placeholders agree within this process, and nobody can test a guess against them.
+_PROCESS_KEY = secrets.token_hex(32)
+
+# Signs that only decoding can settle: a telling name that ends a protobuf key or a JSON key, and JSON
+# escapes of ordinary characters.
+_ENDS_KEY = r'(?:\x12|\\*"\s*:)'
+_ESCAPES = r"\\u00[2-7]|\\/"
+_JSON_SCALAR = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|[-+.\deE]++|[{}]')
+_SWITCH = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+class Redactor:
+    """Replaces secrets, and the personal `kinds` asked for, with `[kind:hash]`."""
+
+    def __init__(self, kinds: Iterable[str] = (), *, content: bool = True, key: str | None = None) -> None:
+        kinds = kinds.split(",") if isinstance(kinds, str) else kinds
+        self.kinds = frozenset(kind.strip().lower() for kind in kinds) - {""}
+        if unknown := sorted(self.kinds.difference(PERSONAL_KINDS)):
+            raise AgentTraceError(
+                f"Cannot redact {', '.join(unknown)}: choose from {', '.join(PERSONAL_KINDS)}. "
+                "Secrets are always redacted."
+            )
+        self.content = content
+        self._key = os.fsencode(key or _PROCESS_KEY)
+        self._shapes = [shape for shape in SHAPES if shape.kind == "secret" or shape.kind in self.kinds]
+        # One pass of an automaton names the few shapes worth trying. Its patterns have no word
+        # boundaries, since in protobuf the byte before a string is its length.
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.max_mem = 64 << 20
+        self._hints = re2.Set.SearchSet(options)
+        names = f"(?:{SECRET_NAME}|{PHONE_NAME})" if "phone" in self.kinds else SECRET_NAME
+        for pattern in (*(shape.body for shape in self._shapes), names + _ENDS_KEY, _ESCAPES):
+            self._hints.Add(_loosened(pattern).encode())
+        self._hints.Compile()
+
+    @classmethod
+    def from_env(cls, kinds: Iterable[str] | None = None, *, content: bool | None = None) -> Self:
+        """The deployment's policy. An argument that is given overrides its variable."""
+        if content is None:
+            switch = os.environ.get(CONTENT_VARIABLE, "").strip().lower() or "true"
+            if switch not in _SWITCH:
+                raise AgentTraceError(f"{CONTENT_VARIABLE} must be true or false, not {switch!r}.")
+            content = _SWITCH[switch]
+        if kinds is None:
+            kinds = os.environ.get(KINDS_VARIABLE, "")
+        return cls(kinds, content=content, key=os.environ.get(KEY_VARIABLE))
+
+    def may_change(self, payload: bytes) -> bool:
+        """False if redaction is sure to leave this UTF-8 text or serialised protobuf as it is."""
+        return not self.content or self._hints.Match(payload) is not None
+
+    def text(self, text: str) -> str:
+        """Redact text. JSON stays valid, and keeps its layout."""
+        hints = self._hints.Match(text.encode(errors="replace"))
+        if hints is None:
+            return text
+        if text.lstrip().startswith(("{", "[", '"')):
+            try:
+                json.loads(text, parse_int=str)
+                return self._json(text)
+            except (ValueError, RecursionError):
+                pass
+        for index, shape in enumerate(self._shapes):
+            if index in hints:
+                text = shape.pattern.sub(partial(self._replace, shape), text)
+        return text
+
+    def field(self, name: str, value: str) -> str:
+        """Redact a value whose name may show that all of it is a secret."""
+        redacted = self.text(value)
+        if is_credential(name, redacted):
+            return self._placeholder("secret", value)
+        if "phone" in self.kinds and (number := named_phone(name, redacted)):
+            return self._placeholder("phone", number)
+        return redacted
+
+    def attributes(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
+        """Redact the attributes of a span, event, link or resource."""
+        if not self.content:
+            kept = ((key, structural_value(key, value)) for key, value in attributes.items())
+            attributes = {key: value for key, value in kept if value is not None}
+        return {self.text(key): self._value(key, value) for key, value in attributes.items()}
+
+    def name(self, name: str) -> str:
+        """Redact the name of a span or event."""
+        return self.text(name if self.content else structural_name(name))
+
+    def status(self, message: str) -> str:
+        """Redact a span's error message."""
+        return self.text(message if self.content else structural_status(message))
+
+    def binary(self, value: bytes) -> bytes:
+        """Redact whatever text there is among bytes."""
+        return self.text(value.decode("latin-1")).encode("latin-1", errors="backslashreplace")
+
+    def _value(self, name: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.field(name, value)
+        if isinstance(value, bytes):
+            return self.binary(value)
+        if isinstance(value, list | tuple):
+            return [self._value(name, item) for item in value]
+        if isinstance(value, Mapping):
+            return {self.text(key): self._value(key, item) for key, item in value.items()}
+        return value
+
+    def _json(self, text: str) -> str:
+        """Redact each scalar as decoded, so that its placeholder is the one that it has outside JSON."""
+        name = ""
+
+        def scalar(match: re.Match[str]) -> str:
+            nonlocal name
+            if match[0] in "{}":
+                name = ""
+                return match[0]
+            value = json.loads(match["string"]) if match["string"] else match[0]
+            if match["colon"]:
+                name, redacted = value, self.text(value)
+            elif match["string"] or value.isdigit():
+                redacted = self.field(name, value)
+            else:
+                return match[0]
+            if redacted == value:
+                return match[0]
+            return json.dumps(redacted, ensure_ascii=match[0].isascii()) + (match["colon"] or "")
+
+        return _JSON_SCALAR.sub(scalar, text)
+
+    def _replace(self, shape: Shape, match: re.Match[str]) -> str:
+        identity = shape.identify(match)
+        if identity is None:
+            return match[0]
+        start, end = (position - match.start() for position in match.span("value"))
+        return match[0][:start] + self._placeholder(shape.kind, identity) + match[0][end:]
+
+    def _placeholder(self, kind: str, identity: str) -> str:
+        digest = hmac.digest(self._key, identity.encode(errors="surrogatepass"), "sha256")
+        return f"[{kind}:{digest[:6].hex()}]"
+
+
+def _loosened(pattern: str) -> str:
+    """A pattern that matches at least as much, with no counters to multiply the automaton's states."""
+    pattern = re.sub(r"\(\?P<\w+>", "(?:", pattern).replace(r"\b", "")
+    return re.sub(r"\{(\d+),\d{2,}\}", r"{\1,}", pattern)
