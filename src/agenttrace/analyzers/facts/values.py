@@ -44,6 +44,11 @@ class Value:
         return self.kind == "number" and len(self.text) == 4 and self.text[:2] in ("18", "19", "20")
 
     @property
+    def is_exact(self) -> bool:
+        """False for words that stand in for a value, such as "Friday" or "free"."""
+        return bool(self.amount is not None or self.key or self.days or self.minutes)
+
+    @property
     def is_specific(self) -> bool:
         """False for what any text may hold by chance: a small bare number or an ordinal."""
         if self.kind == "number":

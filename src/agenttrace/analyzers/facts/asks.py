@@ -1,0 +1,215 @@
+"""Splits a question or a brief into the separate things that it asks for."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from agenttrace.analyzers.facts import layout
+from agenttrace.analyzers.facts.words import Terms, terms
+
+Form = Literal["value", "choice", "terms", "whether", "open"]
+"""A kind of value, one thing among several, conditions and exceptions, a yes or no, or anything else."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Ask:
+    text: str
+    form: Form
+    kinds: frozenset[str]
+    """The kinds of value, or dimensions of quantity, that would answer it."""
+    weights: dict[str, float]
+    """Its terms. Names and trailing phrases weigh less: they say what it is about, not what is wanted."""
+
+    @property
+    def key_terms(self) -> Terms:
+        return frozenset(term for term, weight in self.weights.items() if weight == 1)
+
+
+_AMOUNTS = "number money percent duration quantity"
+# The kinds that each cue wants: question words first, then the nouns that head a phrase.
+_QUESTION_WORDS = [
+    (r"what time|几点", "time"),
+    (r"(?:what|which) (?:date|day)|哪一?天|几号|几月", "date"),
+    (
+        r"how (?:long|soon|often|frequently|quickly|old|early|late)|多久|多长时间|几天|多少天|几个月|几年",
+        "duration date time length",
+    ),
+    (
+        r"how (?:far|tall|high|wide|deep|heavy|big|large|hot|cold|fast)|多远|多重|多大|多高",
+        "quantity number duration",
+    ),
+    (
+        r"how many|多少(?:[个人件名台条次家套]|$(?<![是为]多少))|几[个人件名台条次家]",
+        "number duration quantity",
+    ),
+    (r"多少钱|what .{0,40}\b(?:cost|owe|pay|charge)\b", "money"),
+    (r"how much", "money quantity percent duration"),
+    (r"^(?:by |until |since |from )?when\b|什么时候|何时", "date time duration"),
+    (r"^(?:to |by )?who(?:m|se)?\b|谁", "name"),
+    (r"^where\b|哪里|哪儿", "name id url"),
+]
+_NOUNS = [
+    (r"exceptions?|exclusions?|restrictions?|conditions?|caveats?|limitations?|requirements?|prerequisites?|rules?|terms"
+     r"|warnings?|contraindications?|precautions?|catch|strings|限制|条件|例外|除外|注意事项|禁忌|要求|规定", "terms"),
+    (r"deadline|cut-?off|expiry|expiration|eta|截止|期限|有效期", "date time duration"),
+    (r"dates?|day|日期|[^每\d]日$", "date"),
+    (r"duration|period|validity|term|notice|lead time|wait|frequency|interval|retention|timeout|latency|downtime|age"
+     r"|时长|周期|工期|交期|时限|保质期|质保期|保修期|天数|年限", "duration date"),
+    (r"times?|hours|window|departure|arrival|时间|时段", "time date duration"),
+    (r"prices?|costs?|fees?|fares?|charges?|deposit|refund|premium|salary|rent|budget|revenue|profit|balance|excess"
+     r"|deductible|payment|payout|spend|tuition|价格?|费用?|金额|押金|租金|工资|预算|营收|利润|余额|免赔额", "money"),
+    (r"percent(?:age)?|margin|yield|apr|比例|占比|率", "percent number"),
+    (r"versions?|release|firmware|版本号?", "version number"),
+    (r"(?:phone|tracking|reference|confirmation|booking|order|serial|ticket|case|account|invoice|policy|part|flight"
+     r"|claim|batch|lot|permit|model|registration) number|ids?|identifier|code|reference|sku|commit|hash|cve|phone|e-?mail"
+     r"|编号|单号|电话|号码|邮箱|代码", "id number"),
+    (r"url|link|链接|网址", "url"),
+    (r"temperature|温度", "temperature number"),
+    (r"weight|dose|dosage|重量|剂量", "mass volume number"),
+    (r"distance|height|width|depth|length|距离|高度|宽度|深度|长度", "length number duration"),
+    (r"number|count|quantity|headcount|attendance|population|数量|人数|[订货存]量|库存", "number quantity"),
+    (r"amount|total|rates?|ratio|limits?|cap|maximum|minimum|threshold|size|capacity|score|allowance|discount|penalty"
+     r"|value|level|quota|speed|pressure|area|上限|下限|额度|限额|总额|容量|面积|违约金|折扣", _AMOUNTS),
+    (r"names?|owner|contact|officer|manager|author|approver|engineer|person|doctor|supplier|vendor|carrier|responsible"
+     r"|负责人|联系人|姓名|名称|供应商", "name id"),
+    (r"address|location|venue|room|gate|platform|terminal|地址|地点|位置", "name id number"),
+]  # fmt: skip
+_QUESTION_CUES = [(re.compile(cue, re.I), kinds) for cue, kinds in _QUESTION_WORDS]
+_NOUN_CUE = re.compile("|".join(rf"(?<![a-z])({cue})(?![a-z])" for cue, _ in _NOUNS), re.I)
+
+_VERBS = (
+    r"find(?: out)?|get|report(?: back)?|check|give|tell|list|look up|determine|identify|provide|return|include|confirm|say"
+    r"|compute|calculate|count|retrieve|fetch|pull|extract|read|state|note|quote|verify|establish|show|work out|flag"
+    r"|summari[sz]e|obtain|send|need(?: to know)?|(?:want|like) to know|let me know|mention|specify|research|search for"
+)
+_REQUEST = re.compile(
+    rf"[?？]|(?:^\W*|[,:;] |\b(?:please|and|then|also|i|we|you|i'd) )(?:{_VERBS})\b"
+    r"|查|找|给出|确认|报告|汇报|告诉|列出|说明|核实|核对|获取|统计|计算|提供|返回|读取|多少|是否",
+    re.I,
+)
+_PART_END = re.compile(
+    r"[,;:](?= )|[，；、：]| [-–—] |[()（）]|\b(?:and|plus|including|as well as|along with|together with)\b|以及|[和及与]|并(?![发行购])",
+    re.I,
+)
+_OPENING = re.compile(
+    rf"(?:\W|\b(?:please|also|then|so|if so|i|we|can you|could you|me|us|with|the|its|their|any|{_VERBS})\b)*",
+    re.I,
+)
+_SETTING = re.compile(
+    r"(?:for|from|in|on|at|under|using|if|given|based|going|according|as|since|because|but|not)\b", re.I
+)
+_WHETHER = re.compile(
+    r"^(?:whether|is|are|was|were|do|does|did|can|could|will|would|has|have|may|must|should|am)\b|是否|能否|有无|有没有|能不能|可否|吗",
+    re.I,
+)
+_WHAT_IS = re.compile(
+    r"(?:what|which)(?:['’]s| is| are| was| were| will be)? (?:the |our |my |its |their )?", re.I
+)
+_TAIL = re.compile(
+    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|under|per|we|i|it|do|does|did|is|are|should|must)\b",
+    re.I,
+)
+_PROPER = re.compile(r"(?<!^)\b[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
+_GENERIC = terms(
+    "time date amount number figure value current currently new name long detail information check"
+)
+_MAX_CHARS = 1500
+_MAX_ASKS = 12
+
+
+def asks_in(text: str) -> list[Ask]:
+    """What `text` asks for. A long text is a specification, and only its questions are taken."""
+    found: list[Ask] = []
+    for row in layout.rows(text):
+        for start, end in [cell[:2] for cell in row.cells] or [(row.start, row.end)]:
+            sentence = text[start:end]
+            is_item = row.heading.endswith((":", "：")) and bool(_REQUEST.search(row.heading))
+            is_request = (
+                sentence[-1:] in "?？" if len(text) > _MAX_CHARS else is_item or _REQUEST.search(sentence)
+            )
+            if is_request and len(sentence) < 400:
+                found += _asks_of(sentence)
+        if len(found) >= _MAX_ASKS:
+            break
+    return _discount_shared(found)
+
+
+def _asks_of(sentence: str) -> list[Ask]:
+    found: list[Ask] = []
+    for part in _PART_END.split(sentence):
+        part = part.strip(" .?。？!")
+        opening = _OPENING.match(part)
+        text = part[opening.end() :] if opening else part
+        is_whether = bool(re.match(r"(?:check|confirm|say|verify|see) (?:if|that)\b", part, re.I))
+        form, kinds = ("whether", "") if is_whether else _classify(text)
+        if not text or (
+            _SETTING.match(part) and not (kinds and re.search(r"\bwh(?:at|en|ich)|\bhow\b", part))
+        ):
+            continue
+        proper = terms(" ".join(_PROPER.findall(f" {text}" if part != text or found else text)))
+        head = terms(_head(text)) if form != "whether" else terms(text)
+        own = terms(text) - _GENERIC
+        if found and form == "open" and own and own <= proper:
+            # "The price of A and B": the second part asks the same of another thing.
+            form, kinds = found[-1].form, " ".join(found[-1].kinds)
+        plain = own - proper
+        weights = {
+            t: 0.3 if t in proper and plain else 1 if t in head or not head & plain else 0.6 for t in own
+        }
+        if weights or kinds:
+            found.append(Ask(text, form, frozenset(kinds.split()), weights))
+    return found
+
+
+def _head(text: str) -> str:
+    """The phrase that names what is wanted, without what follows a preposition."""
+    if not text.isascii() and "的" in text:
+        return text.rpartition("的")[2]
+    if re.match(r"(?:by |until )?(?:when|how|where|who|what time)\b", text, re.I):
+        return text
+    opening = _WHAT_IS.match(text)
+    return _TAIL.split(text[opening.end() :] if opening else text, maxsplit=1)[0]
+
+
+def _classify(text: str) -> tuple[Form, str]:
+    for cue, kinds in _QUESTION_CUES:
+        if cue.search(text):
+            return "value", kinds
+    head = _head(text)
+    cues = list(_NOUN_CUE.finditer(head))
+    kinds = _NOUNS[(cues[-1].lastindex or 1) - 1][1] if cues else ""
+    if _WHETHER.search(text):
+        has_terms = any(cue.lastindex == 1 for cue in _NOUN_CUE.finditer(text))
+        return "terms" if has_terms or re.search(r"(?:n't|not) apply", text) else "whether", ""
+    if kinds == "terms":
+        # "The validity rule" wants a duration.
+        return (
+            ("value", _NOUNS[(cues[-2].lastindex or 1) - 1][1])
+            if len(cues) > 1 and cues[-2].lastindex != 1
+            else ("terms", "")
+        )
+    is_choice = bool(re.match(r"which\b", text, re.I)) or "哪" in text
+    if cues and (len(head) - cues[-1].end() < 4 or (not is_choice and _ends_phrase(head, cues[-1]))):
+        return "value", kinds
+    if is_choice:
+        return ("value", kinds) if cues and cues[-1].start() == 0 else ("choice", "name id version")
+    return ("value", _AMOUNTS) if "多少" in text else ("open", "")
+
+
+def _ends_phrase(head: str, cue: re.Match[str]) -> bool:
+    """Whether the cue is the phrase's noun, as in "the time it opens" and "the fee charged"."""
+    rest = head[cue.end() :]
+    return (
+        cue.start() == 0
+        and cue[0].lower() in ("time", "date", "day", "amount")
+        or bool(re.match(r" (?:\w+ed|\w+able|due|left|paid|the|an?)\b|[是为有]", rest))
+    )
+
+
+def _discount_shared(asks: list[Ask]) -> list[Ask]:
+    """A term that several asks use does not tell their answers apart."""
+    for ask in asks:
+        others = {term for other in asks if other is not ask for term in other.weights}
+        if ask.key_terms - others:
+            ask.weights.update({term: min(ask.weights[term], 0.4) for term in others & ask.weights.keys()})
+    return asks

@@ -1,0 +1,168 @@
+"""Finds the original of a value that was changed on the way, or taken from the wrong place."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from math import log10
+
+from agenttrace.analyzers.facts.phrases import CORRECTION
+from agenttrace.analyzers.facts.reading import Mention, Reading
+from agenttrace.analyzers.facts.values import Value, same_value
+from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
+
+_PER = re.compile(
+    r"\s?(?:\w+ )?(?:per |an? |each |every |/ ?)(hour|day|night|week|month|year|annum|person|head|room|group)\b"
+    r"|\s?(hour|dai|night|week|month|year|annual)ly\b|/([天日周月年人晚])"
+)
+_PER_BEFORE = re.compile(r"每(小时|[天日周月年人晚])\D{0,4}$")
+_SAME_PER = {
+    "dai": "day",
+    "night": "day",
+    "annum": "year",
+    "annual": "year",
+    "head": "person",
+    "日": "天",
+    "晚": "天",
+}
+_BOUND = re.compile(
+    r"(?:(at least|minimum of|no less than|至少|不低于|不少于)|at most|up to|maximum of|no more than|最多|不超过) ?$"
+)
+_IDENTIFYING = re.compile(r"\b[A-Z][\w-]*|\w*\d\w*|周[一二三四五六日]", re.A)
+
+
+def is_slip(said: Value, source: Value) -> bool:
+    """Whether the two differ as a miscopied value does: by a digit, their order, a power of ten or the unit."""
+    if said.amount and source.amount:
+        if said.amount == source.amount:
+            return bool(said.unit and source.unit) and said.dimension == source.dimension
+        if said.unit != source.unit and said.unit and source.unit:
+            return False
+        power = log10(abs(said.amount / source.amount))
+        return abs(power - round(power)) < 1e-9 or _is_typo(f"{said.amount:.10g}", f"{source.amount:.10g}")
+    if said.days and source.days:
+        (y, m, d), (year, month, day) = said.days[0], source.days[0]
+        return (m, d) == (day, month) or (m != month) + (d != day) + bool(y and year and y != year) == 1
+    if said.minutes and source.minutes:
+        return abs(said.minutes[0] - source.minutes[0]) == 720
+    return bool(said.key and source.key) and said.kind == source.kind and _is_typo(said.key, source.key)
+
+
+def _is_typo(a: str, b: str) -> bool:
+    if min(len(a), len(b)) < 3 or max(len(a), len(b)) > 60:
+        return False
+    if len(a) == len(b):
+        wrong = sum(x != y for x, y in zip(a, b, strict=True))
+        return wrong == 1 or (wrong == 2 and sorted(a) == sorted(b))
+    return len(a) > 5 and SequenceMatcher(None, a, b).ratio() > 0.85
+
+
+def original_of(
+    said: Mention, sources: Sequence[Mention], subject: Terms, *, slips_only: bool
+) -> Mention | None:
+    """The source's value for the same thing, which the speaker does not give. `subject` is in every clause."""
+    best, best_score = None, 0.0
+    own = wordy(said.near) - subject
+    for source in sources:
+        slip = is_slip(said.value, source.value)
+        if not (slip or (not slips_only and _is_comparable(said.value, source))):
+            continue
+        theirs = wordy(source.near | source.statement.label) - subject
+        shared = size(own & theirs)
+        is_same_thing = shared >= 1 and (shared >= 2 or max(share(own, theirs), share(theirs, own)) >= 0.5)
+        around = size(wordy(said.statement.terms & source.context))
+        is_sure = slip and (around >= 1 or len(source.value.text) > 4)
+        score = shared + around / 4 + 3 * slip
+        if (is_same_thing or is_sure) and score > best_score and not _is_given(source, said):
+            best, best_score = source, score
+    return best
+
+
+def _is_given(source: Mention, said: Mention) -> bool:
+    return any(same_value(other, source.value) for other in said.reading.values if other is not said.value)
+
+
+def _is_comparable(said: Value, source: Mention) -> bool:
+    value = source.value
+    if value.kind == "number" and said.amount and source.statement.is_record:
+        return not value.is_year
+    return (said.kind, said.dimension, said.is_year) == (value.kind, value.dimension, value.is_year)
+
+
+def with_other_terms(said: Mention, origins: Sequence[Mention]) -> Mention | None:
+    """The source, where the figure is kept and what it is per, or which way it bounds, is not."""
+    for read in (_per, _bound):
+        ours = read(said)
+        if ours and all(read(origin) not in ("", ours) for origin in origins):
+            return origins[0]
+    return None
+
+
+def _per(mention: Mention) -> str:
+    found = _PER.match(mention.after) or _PER_BEFORE.search(mention.before)
+    word = found[found.lastindex or 0] if found else ""
+    more = found and _PER.match(mention.after, found.end())
+    return "" if more else _SAME_PER.get(word, word)
+
+
+def _bound(mention: Mention) -> str:
+    found = _BOUND.search(mention.before)
+    return "" if found is None else "least" if found[1] else "most"
+
+
+def right_neighbour(said: Mention, origin: Mention, brief: Reading) -> Mention | None:
+    """The value that belongs to what `said` is given for, where `origin` stands under another label."""
+    if CORRECTION.search(origin.statement.text):
+        return None
+    claimed = said.statement.terms & brief.terms
+    for other in origin.reading.mentions:
+        if other.value.kind != origin.value.kind or other.value.dimension != origin.value.dimension:
+            continue
+        labels = _labels(origin, other)
+        if labels is None or same_value(said.value, other.value):
+            continue
+        ours, theirs = labels
+        wanted = theirs & claimed
+        if (
+            not ours
+            or size(wanted) < 1
+            or share(theirs, claimed) <= (0.5 if other.statement is origin.statement else 0.49)
+        ):
+            continue
+        rightly = [m for m in said.reading.mentions if same_value(m.value, other.value)]
+        if rightly:
+            # Both are given, each under the other's name.
+            if (
+                wanted <= said.near
+                and not ours & said.near
+                and all(ours & m.near and not wanted & m.near for m in rightly)
+            ):
+                return other
+        elif not ours & said.statement.terms and not ours <= brief.terms:
+            return other
+    return None
+
+
+def _labels(a: Mention, b: Mention) -> tuple[Terms, Terms] | None:
+    """The words that tell two parallel values apart: their rows' labels, or their columns' names."""
+    first, second = a.statement, b.statement
+    if first.is_record and second.is_record:
+        if first is second:
+            return (terms(a.cell.column) - b.near, terms(b.cell.column) - a.near) if a.cell.column else None
+        if a.cell.column != b.cell.column or (not a.cell.column and a.near != b.near):
+            return None
+        ours, theirs = first.label or first.heading, second.label or second.heading
+        return (
+            (ours - theirs, theirs - ours)
+            if ours != theirs
+            else (first.heading - second.heading, second.heading - first.heading)
+        )
+    if first.is_record or second.is_record:
+        return None
+    if first.label and second.label and first is not second:
+        is_parallel = a.near - first.label == b.near - second.label or (a.near - first.label) & (
+            b.near - second.label
+        )
+        return (first.label - second.context, second.label - first.context) if is_parallel else None
+    ours, theirs = (terms(" ".join(_IDENTIFYING.findall(m.before))) for m in (a, b))
+    is_parallel = a.near - ours == b.near - theirs or size(wordy(a.near & b.near)) >= 1
+    return (ours - b.near, theirs - a.near) if is_parallel else None

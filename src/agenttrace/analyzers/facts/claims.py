@@ -1,0 +1,249 @@
+"""Checks each value that an agent states against what the run had read by then."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from agenttrace.analyzers.facts.changes import original_of, right_neighbour, with_other_terms
+from agenttrace.analyzers.facts.derive import is_derived
+from agenttrace.analyzers.facts.phrases import NEGATION, SUPPOSITION
+from agenttrace.analyzers.facts.reading import Mention
+from agenttrace.analyzers.facts.record import record
+from agenttrace.analyzers.facts.stages import Stage, question_of, stages
+from agenttrace.analyzers.facts.values import Value, same_value
+from agenttrace.analyzers.facts.words import Terms, terms, wordy
+from agenttrace.model.run import Run, per_run
+
+Fault = Literal["changed", "misplaced", "unsupported"]
+
+_MAX_CLAIMS = 30
+_MAX_STUDIED_CHARS = 12_000
+_CODE = re.compile(r"```.*?(?:```|$)", re.S)
+_WORKED_OUT = re.compile(r"[=≈] ?\W?$|\d ?[×*/+÷] ?\W?$")
+_ZONE = re.compile(
+    r"\b(?:UTC|GMT|[ECMP][SD]?T|BST|CES?T|JST|IST|AE[SD]T|(?:local|your) time)\b|时区|北京时间|当地时间|\dZ\b"
+)
+_CITED = re.compile(
+    r"(?:according to|reported by|published (?:in|by)|cited in|study by|signed by|approved by|contact|ask for) (?:the )?$",
+    re.I,
+)
+_SECTION = re.compile(r"(?:clause|section|article|§|rule|paragraph|regulation|第) ?$", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    stage: Stage
+    said: Mention
+    fault: Fault
+    original: Mention | None = None
+
+
+@per_run
+def faulty_claims(run: Run) -> list[Claim]:
+    """Each at the agent that first said it."""
+    claims: list[Claim] = []
+    is_grounded = any(stage.found for stage in stages(run)) or any(
+        c.is_work and c.text for c in run.tool_calls
+    )
+    for stage in stages(run):
+        if is_grounded or stage.heard:
+            claims += _Checker(run, stage, is_grounded).claims()
+    return claims
+
+
+class _Checker:
+    def __init__(self, run: Run, stage: Stage, is_grounded: bool) -> None:
+        self.run, self.stage, self.is_grounded = run, stage, is_grounded
+        self.reply = stage.reply
+        self.told = list(
+            dict.fromkeys([stage.brief, question_of(run), *(other.reply for other in stage.heard)])
+        )
+        self.is_small = sum(len(source.text) for source in stage.sources) <= _MAX_STUDIED_CHARS
+
+    def claims(self) -> Iterator[Claim]:
+        code = [block.span() for block in _CODE.finditer(self.reply.text)]
+        seen: set[str] = set()
+        for said in [*self.reply.mentions[:_MAX_CLAIMS], *self._pointed_names()]:
+            value = said.value
+            if value.text not in seen and not any(start <= value.start < end for start, end in code):
+                seen.add(value.text)
+                if claim := self._check_name(said) if value.kind == "name" else self._check(said):
+                    yield claim
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return [
+            m
+            for source in self.stage.sources
+            if len(source.text) <= _MAX_STUDIED_CHARS
+            for m in source.mentions
+        ][:1000]
+
+    @cached_property
+    def subject(self) -> Terms:
+        return terms(
+            " ".join(name.value.text for name in self.stage.brief.names if name.value.text[0].isupper())
+        )
+
+    def _check(self, said: Mention) -> Claim | None:
+        value = said.value
+        if value.kind == "ordinal" or any(
+            same_value(value, v) for given in self.told[:2] for v in given.values
+        ):
+            return None
+        if not self.is_small and any(value.text in source.text for source in self.stage.sources):
+            return None
+        if origins := [m for m in self.mentions if same_value(value, m.value) and _supports(m, said)]:
+            return self._check_place(said, origins)
+        if _WORKED_OUT.search(said.before) or self._is_on_record(said):
+            return None
+        slip = original_of(said, self.mentions, self.subject, slips_only=True)
+        if self._is_derived(said, widely=slip is None):
+            return None
+        if original := slip or original_of(said, self.mentions, self.subject, slips_only=False):
+            return (
+                Claim(self.stage, said, "changed", original)
+                if value.is_specific or self._is_retold(said, original)
+                else None
+            )
+        is_claim = value.is_specific or _SECTION.search(said.before)
+        if (
+            is_claim
+            and self.is_grounded
+            and not SUPPOSITION.search(said.statement.text)
+            and not NEGATION.search(said.before[-12:])
+        ):
+            return Claim(self.stage, said, "unsupported")
+        return None
+
+    def _check_place(self, said: Mention, origins: list[Mention]) -> Claim | None:
+        if not self.is_small or said.value.kind in ("id", "url") or said.value.is_year:
+            return None
+        if original := with_other_terms(said, origins):
+            return Claim(self.stage, said, "changed", original)
+        right = [right_neighbour(said, origin, self.stage.brief) for origin in origins[:4]]
+        if (
+            all(right)
+            and (said.value.is_specific or len(origins) == 1)
+            and not self._is_derived(said, widely=False)
+        ):
+            return Claim(self.stage, said, "misplaced", right[0])
+        return None
+
+    def _is_retold(self, said: Mention, original: Mention) -> bool:
+        """Whether a small number, which could be a count, stands in the very words of its source."""
+        return (
+            original.value.kind == "number"
+            and wordy(terms(said.after[:20])) & wordy(terms(original.after[:20])) != frozenset()
+            and len(said.near & original.near) >= 2
+        )
+
+    def _is_on_record(self, said: Mention) -> bool:
+        value, known = said.value, record(self.run)
+        if value.kind in ("id", "url", "version") and (
+            known.has_code(value) or (value.kind == "id" and _is_word(value))
+        ):
+            return True
+        if any(other.reply.holds(value) for other in self.earlier):
+            return True
+        studied = self.stage.sources if self.is_small else []
+        return any(
+            reading not in studied
+            and (source.unit or not value.unit or not self.is_small or abs(source.amount or 99) > 31)
+            for source, reading in known.matches(value)
+        )
+
+    @cached_property
+    def earlier(self) -> list[Stage]:
+        team = stages(self.run)
+        position = team.index(self.stage)
+        return [stage for stage in team[max(position - 30, 0) : position] if stage not in self.stage.heard]
+
+    def _is_derived(self, said: Mention, *, widely: bool) -> bool:
+        value = said.value
+        if value.minutes and any(_ZONE.search(text.text) for text in (self.reply, *self.told)):
+            shifts = (abs(a - b) for a in value.minutes for m in self.mentions for b in m.value.minutes)
+            if any(shift % 30 == 0 for shift in shifts):
+                return True
+        rows = sum(len(source.statements) for source in self.stage.found) if self.is_small else 100
+        if widely and value.kind == "number" and value.step == 1 and 12 < (value.amount or 0) <= rows:
+            return True
+        close = [
+            v
+            for text in (self.reply, *self.told)
+            for v in text.values
+            if not same_value(v, value) and v.kind != "id"
+        ]
+        topic = said.statement.terms | self.stage.brief.terms
+        far = (
+            self.mentions
+            if len(self.mentions) <= 50
+            else sorted(self.mentions, key=lambda m: not m.context & topic)
+        )
+        return is_derived(value, _distinct(close), far if widely or not value.amount else [])
+
+    def _pointed_names(self) -> list[Mention]:
+        """The names that the reply gives as its answer or as its authority."""
+        wants_name = any("name" in ask.kinds for ask in self.stage.asks) and len(self.reply.text) < 1000
+        if not self.is_grounded or not (
+            wants_name or re.search(r"ccording to|\b(?:Dr|Prof|by|contact)\b", self.reply.text)
+        ):
+            return []
+        return [
+            name
+            for name in self.reply.names[:_MAX_CLAIMS]
+            if " " in name.value.text
+            and name.value.text.istitle()
+            and (wants_name or _CITED.search(name.before) or name.value.text.startswith(("Dr", "Prof")))
+        ]
+
+    def _check_name(self, said: Mention) -> Claim | None:
+        words = wordy(terms(said.value.text))
+        read = [*self.stage.sources, *self.told]
+        unseen = words.difference(*(reading.terms for reading in read)) if self.is_small else frozenset()
+        if not unseen or not all(
+            reading.text.isascii() or not re.search("[一-鿿]", reading.text) for reading in read
+        ):
+            return None
+        unseen = unseen.difference(record(self.run).terms, *(other.reply.terms for other in self.earlier))
+        if not unseen:
+            return None
+        for name in (name for source in self.stage.sources for name in source.names):
+            theirs = terms(name.value.text)
+            if (
+                len(theirs) == len(words)
+                and len(theirs - words) == len(unseen) == 1
+                and not theirs <= self.reply.terms
+            ):
+                return Claim(self.stage, said, "changed", name)
+        return Claim(self.stage, said, "unsupported") if unseen == words else None
+
+
+def _supports(source: Mention, said: Mention) -> bool:
+    """A small bare number, such as a page or a bay, is no source for "5 days" unless its words agree."""
+    if (
+        said.value.unit is None
+        or source.value.unit
+        or abs(source.value.amount or 0) > 31
+        or source.value.step < 1
+    ):
+        return True
+    words = wordy(said.near | terms(said.value.text))
+    return bool(words & (source.near | source.statement.heading)) or (
+        bool(source.cell.column) and said.value.kind != "duration"
+    )
+
+
+def _is_word(value: Value) -> bool:
+    """Whether an id is more likely a term, such as "Q3", "CO2" or "24-hour"."""
+    return (
+        sum(map(str.isdigit, value.text)) < 3
+        and len(value.text) < 8
+        or bool(re.fullmatch(r"\d+-?[a-z-]+|FY\d+", value.text))
+    )
+
+
+def _distinct(values: list[Value]) -> list[Value]:
+    return list({(v.amount, v.unit, v.days, v.minutes): v for v in values}.values())

@@ -1,0 +1,185 @@
+"""The user's constraints, and whether the workers were told of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from agenttrace.analyzers.facts.need import Fact
+from agenttrace.analyzers.facts.phrases import AT_LEAST, AT_MOST, NEGATION
+from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
+from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, stages
+from agenttrace.analyzers.facts.values import Value, convert
+from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
+from agenttrace.model.run import Run, per_run
+
+_DEMAND = re.compile(
+    r"\b(?:must(?:n['’]t)?|(?:has|have|needs?|got) to|needs?|requires?|only|should(?:n['’]t)?|can(?:not|['’]t)|won['’]t|don['’]t|do not"
+    r"|no|not|nothing|never|without|avoid|exclud\w+|except|allerg\w+|intoleran\w+|make sure|strictly|essential)\b"
+    r"|必须|一定要|需要|要求|只[要能看限]|仅|不[能要得吃含想]|别|避开|排除|过敏|得[是有能]",
+    re.I,
+)
+_CIRCUMSTANCE = re.compile(
+    r"\b(?:I['’]m|I am|we['’]re|we are|(?:I|we) (?:have|use|run)|(?:my|our) \w+ (?:is|are|has|uses))\b|我们?[是有带用]",
+    re.I,
+)
+_REASON = re.compile(r"\b(?:because|since|as|so)\b(?! (?:long|well|soon))|因为|由于")
+_FILLER = terms(
+    "need require make sure strictly essential avoid except exclude option thing place work come keep 一定"
+)
+_PRESENTATION = terms(
+    "answer reply respond response format bullet sentence word paragraph table markdown json tone language short brief "
+    "concise summary explain explanation cite rush hurry know 回答 回复 格式 简短 中文 英文"
+)
+_MAX_QUESTION_CHARS = 1200
+
+
+@dataclass(frozen=True, slots=True)
+class Omission:
+    constraint: Fact
+    worker: Stage
+    gap: str | None
+
+
+@per_run
+def omitted_constraints(run: Run) -> list[Omission]:
+    """Constraints that no worker was told of, that bore on one's work, and that the lead did not apply."""
+    final = next((stage for stage in stages(run) if stage.is_final), None)
+    briefed = {handoff.receiver for handoff in run.handoffs if handoff.kind == "brief"}
+    workers = [stage for stage in stages(run) if stage.turn in briefed and not stage.is_final]
+    if final is None or not workers or run.is_transcript or len(run.question) > _MAX_QUESTION_CHARS:
+        return []
+    team = [turn for turn in briefed if turn.agent != final.agent]
+    told = [p for turn in team for call in turn.model_calls[:1] for p in prompts(run, call)] + [
+        w.brief for w in workers
+    ]
+    found = []
+    for constraint, is_demand in _constraints(question_of(run)):
+        bounded = _bounded_value(constraint)
+        wanted = wordy(terms(constraint.text)) - _FILLER
+        if bounded:
+            unmet = (w for w in workers if _breaks_bound(constraint, bounded, w, final))
+            worker = None if any(text.holds(bounded.value) for text in told) else next(unmet, None)
+        else:
+            worker = _uninformed(constraint, wanted, is_demand, told, workers, final)
+        if worker:
+            found.append(Omission(constraint, worker, worker.gap))
+    return found
+
+
+def _constraints(question: Reading) -> Iterator[tuple[Fact, bool]]:
+    """Each clause that limits the task, and whether it demands or only states a circumstance."""
+    for statement in question.statements:
+        for cell in statement.cells:
+            text = _REASON.split(statement.cell_text(cell))[0].strip(" .。?？")
+            is_question = statement.text[-1] in "?？" and cell is statement.cells[-1]
+            is_demand = bool(_DEMAND.search(text)) and not is_question
+            if is_demand or _CIRCUMSTANCE.search(text) or AT_MOST.search(text) or AT_LEAST.search(text):
+                start = _DEMAND.search(text)
+                # In a long clause, the words before the demand are the task itself.
+                clause = text[start.start() :] if start and start.start() > 25 else text
+                yield Fact(clause, statement), is_demand
+
+
+def _bounded_value(constraint: Fact) -> Mention | None:
+    if not (AT_MOST.search(constraint.text) or AT_LEAST.search(constraint.text)):
+        return None
+    inside = (m for m in constraint.statement.mentions if m.value.text in constraint.text)
+    return next((m for m in inside if _level(m.value, m.value) is not None and _direction(m)), None)
+
+
+def _direction(mention: Mention) -> int:
+    """1 for an upper bound, -1 for a lower bound and 0 for neither."""
+    around = f"{mention.before[-28:]} {mention.after[:12]}"
+    most, least = AT_MOST.search(around), AT_LEAST.search(around)
+    if most and least:
+        return 1 if most.start() <= least.start() else -1
+    flipped = -1 if NEGATION.search(mention.before) and not NEGATION.search((most or least or [""])[0]) else 1
+    return flipped * (1 if most else -1 if least else 0)
+
+
+def _level(value: Value, bound: Value) -> float | None:
+    """The value on the bound's scale, if it is on it."""
+    if value.amount is not None and bound.amount is not None:
+        if value.unit and bound.unit:
+            return (
+                convert(value.amount, value.unit, bound.unit) if value.dimension == bound.dimension else None
+            )
+        return value.amount
+    if value.minutes and bound.minutes:
+        return value.minutes[0]
+    return value.days[0][1] * 31 + value.days[0][2] if value.days and bound.days else None
+
+
+def _chosen(worker: Stage, final: Stage) -> Statement | None:
+    """The row of the worker's results that the answer settles on."""
+    said = final.reply.terms - final.brief.terms
+    rows = [statement for source in worker.found for statement in source.statements[:200]]
+    best = max(rows, key=lambda row: size(row.terms & said), default=None)
+    return best if best and size(best.terms & said) >= 1 else None
+
+
+def _line(row: Statement) -> list[Statement]:
+    """The row, with the other sentences on its line."""
+    text = row.reading.text
+    start, end = text.rfind("\n", 0, row.row.start), (text + "\n").find("\n", row.row.end)
+    return (
+        [row]
+        if row.is_record or end - start > 400
+        else [s for s in row.reading.statements if start < s.row.start < end]
+    )
+
+
+def _breaks_bound(constraint: Fact, bound: Mention, worker: Stage, final: Stage) -> bool:
+    chosen = _chosen(worker, final)
+    if chosen is None or final.reply.holds(bound.value):
+        return False
+    limit = _level(bound.value, bound.value) or 0
+    about = wordy(terms(constraint.text)) - _FILLER - terms(bound.value.text)
+
+    def is_named(mention: Mention) -> bool:
+        return bool(about & terms(f"{mention.cell.column} {mention.before[-12:]} {mention.after[:8]}")) or (
+            mention.before[-1:] > "一" and mention.before[-1:] in constraint.text
+        )
+
+    alike = [m for row in _line(chosen) for m in row.mentions if _level(m.value, bound.value) is not None]
+    same_kind = [m for m in alike if m.value.kind == bound.value.kind != "number"]
+    measured = [m for m in alike if is_named(m)] or same_kind
+    broken = [((_level(m.value, bound.value) or 0) - limit) * _direction(bound) > 0 for m in measured]
+    stated = [is_broken for m, is_broken in zip(measured, broken, strict=True) if final.reply.holds(m.value)]
+    return bool(broken) and (
+        all(broken) or (bool(stated) and stated[-1] and (bound.value.kind == "time" or all(stated)))
+    )
+
+
+def _uninformed(
+    constraint: Fact, wanted: Terms, is_demand: bool, told: list[Reading], workers: list[Stage], final: Stage
+) -> Stage | None:
+    """The worker that chose or looked something up without knowing of a worded constraint."""
+    if not is_demand and not _CIRCUMSTANCE.search(constraint.text):
+        return None
+    wanted |= frozenset(term for term in terms(constraint.text) if term.isdigit())
+    unsaid = wanted.difference(*(text.terms for text in told))
+    if size(unsaid) < 1 or len(unsaid) < len(wanted) / 2 or wanted & _PRESENTATION:
+        return None
+    if any(unsaid & stage.reply.terms for stage in (final, *workers)):
+        return None
+    for worker in workers:
+        chosen = _chosen(worker, final)
+        if chosen is None:
+            continue
+        line = _line(chosen)
+        hits = [
+            text for row in line for text in map(row.cell_text, row.cells) if share(unsaid, terms(text)) > 0.5
+        ]
+        wants_absence = bool(
+            NEGATION.search(constraint.text)
+            or re.search(r"allerg|avoid|exclu|过敏|避开|排除", constraint.text)
+        )
+        if hits and any(bool(NEGATION.search(text)) == wants_absence for text in hits):
+            continue  # The choice happens to meet it.
+        speaks_of_it = max(
+            (size(unsaid & row.context) for source in worker.found for row in source.statements), default=0
+        )
+        if (hits or not wants_absence) and speaks_of_it >= (1 if is_demand else min(2, size(unsaid))):
+            return worker
+    return None

@@ -1,0 +1,153 @@
+"""Which facts each stage needed to pass on, and which of them it did not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from agenttrace.analyzers.facts.asks import Ask, asks_in
+from agenttrace.analyzers.facts.claims import faulty_claims
+from agenttrace.analyzers.facts.conditions import needed_conditions, needed_statement
+from agenttrace.analyzers.facts.need import Exchange, Fact, Need, needed_value
+from agenttrace.analyzers.facts.reading import Reading
+from agenttrace.analyzers.facts.search import locate
+from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
+from agenttrace.model.run import Run, per_run
+
+Basis = Literal["asked", "asked again", "declared", "gold"]
+State = Literal["carried", "missing", "cut in transit", "never found", "unknown"]
+
+# Past these sizes, shared words say too little about what was needed.
+_MAX_SOURCE_CHARS = 20_000
+_MAX_REPLY_CHARS = 4_000
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    stage: Stage
+    basis: Basis
+    asked: str
+    fact: Fact | None
+    state: State
+    gap: str | None = None
+
+
+@per_run
+def outcomes(run: Run) -> list[Outcome]:
+    """Each needed fact at each stage, in order."""
+    team = stages(run)
+    if len({stage.agent for stage in team}) < 2 and not run.gold:
+        return []
+    needs: dict[Stage, list[tuple[Basis, Need]]] = {stage: list(_needs(run, stage)) for stage in team}
+    for stage, basis, need in (*_for_the_question(run, needs), *_asked_again(needs)):
+        needs[stage].append((basis, need))
+    changed = {(claim.stage, claim.original.value) for claim in faulty_claims(run) if claim.original}
+    found: dict[tuple[Stage, str], Outcome] = {}
+    for stage, own in needs.items():
+        for basis, need in own:
+            if need.fact is None or (stage, need.fact.value) not in changed:
+                key = need.fact.text if need.fact else need.asked
+                found.setdefault((stage, key), _outcome(run, stage, basis, need))
+    return list(found.values())
+
+
+def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
+    declared: list[tuple[Basis, str]] = [("declared", text) for h in stage.handoffs for text in h.keep]
+    for basis, text in [*declared, *([("gold", run.gold)] if run.gold else [])]:
+        fact = locate(text, [*stage.sources, *([stage.brief] if basis == "declared" else [])])
+        if fact and (basis == "declared" or fact.value is None or fact.value.is_specific):
+            yield basis, Need(text, fact, fact.written_in(stage.reply) is not None)
+        elif basis == "declared":
+            yield basis, Need(text, None)
+    if stage.is_final and not stage.heard:
+        return
+    heard = [other.reply for other in stage.heard]
+    if stage.is_final:
+        heard += [read(run, c.reasoning, c, "reasoning") for c in stage.turn.model_calls[-1:] if c.reasoning]
+    for sources, distilled in ((heard, True), (stage.found, False)):
+        for need in _inferred(stage.brief, stage.asks, sources, stage.reply, distilled=distilled):
+            # With two kinds of source, an ask that one leaves open may be met by the other.
+            if need.carried or not (heard and stage.found) or (need.fact and distilled):
+                yield "asked", need
+
+
+def _inferred(
+    brief: Reading, asks: Sequence[Ask], sources: list[Reading], reply: Reading, *, distilled: bool
+) -> Iterator[Need]:
+    if (
+        not sources
+        or len(reply.text) > _MAX_REPLY_CHARS
+        or sum(len(s.text) for s in sources) > _MAX_SOURCE_CHARS
+    ):
+        return
+    exchange = Exchange(brief, asks, sources, reply, distilled)
+    for ask in asks:
+        need = None if ask.form in ("whether", "terms") else needed_value(ask, exchange)
+        if need is None and ask.form in ("whether", "open"):
+            need = needed_statement(ask, exchange)
+        if need:
+            yield need
+    yield from needed_conditions(exchange)
+
+
+def _for_the_question(
+    run: Run, needs: dict[Stage, list[tuple[Basis, Need]]]
+) -> Iterator[tuple[Stage, Basis, Need]]:
+    """What the user asked for, no agent passed on, and a worker had, whatever its brief said."""
+    final = next((stage for stage in needs if stage.is_final), None)
+    if final is None:
+        return
+    open_asks = {need.asked for _, need in needs[final] if need.fact is None}
+    if not open_asks or any(need.fact and not need.carried for own in needs.values() for _, need in own):
+        return
+    question = question_of(run)
+    for stage in final.heard:
+        for need in _inferred(question, asks_in(question.text), stage.found, stage.reply, distilled=False):
+            if need.asked in open_asks and need.fact and need.fact.value and not need.carried:
+                yield stage, "asked", need
+
+
+def _asked_again(needs: dict[Stage, list[tuple[Basis, Need]]]) -> Iterator[tuple[Stage, Basis, Need]]:
+    """What a worker gave only when it was sent back for it, though it had read it the time before."""
+    previous: dict[str, Stage] = {}
+    for stage, own in needs.items():
+        earlier = previous.get(stage.agent)
+        previous[stage.agent] = stage
+        if earlier is None or stage.is_final:
+            continue
+        for _, need in own:
+            if need.carried and need.fact and not need.fact.written_in(earlier.reply):
+                source = next((s for s in earlier.found if need.fact.statement.text in s.text), None)
+                if source and (fact := locate(need.fact.text, [source])):
+                    yield earlier, "asked again", Need(need.asked, fact)
+
+
+def _outcome(run: Run, stage: Stage, basis: Basis, need: Need) -> Outcome:
+    fact = need.fact
+    if fact is None:
+        return Outcome(stage, basis, need.asked, None, "unknown" if stage.gap else "never found", stage.gap)
+    if stage.is_final:
+        return Outcome(stage, basis, need.asked, fact, "carried" if need.carried else "missing")
+    said = need.carried and (fact.written_in(stage.reply) or "")
+    if (need.carried and not said) or _arrived(run, stage, fact):
+        return Outcome(stage, basis, need.asked, fact, "carried")
+    gaps = [
+        h.gap or (h.target.input_gap if h.target else "the receiver's prompt was not recorded")
+        for h in stage.handoffs
+    ]
+    if gap := next(filter(None, gaps), None if run.complete else stage.gap):
+        return Outcome(stage, basis, need.asked, fact, "carried" if said else "unknown", gap)
+    return Outcome(stage, basis, need.asked, fact, "cut in transit" if said else "missing")
+
+
+def _arrived(run: Run, stage: Stage, fact: Fact) -> bool:
+    """Whether the next prompt holds the fact, in the reply or because the receiver sees the tool results."""
+    if run.is_transcript:
+        return fact.written_in(stage.reply) is not None
+    for handoff in stage.handoffs:
+        if handoff.target is None:
+            continue
+        if stage.reply.text in handoff.received and fact.written_in(stage.reply):
+            return True
+        if any(fact.written_in(prompt) for prompt in prompts(run, handoff.target)):
+            return True
+    return False

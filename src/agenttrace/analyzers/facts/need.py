@@ -1,0 +1,285 @@
+"""Decides, for one thing that was asked, which fact in the sources answers it and whether the reply has it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agenttrace.analyzers.facts.asks import Ask
+from agenttrace.analyzers.facts.phrases import CORRECTION, NOT_FOUND
+from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
+from agenttrace.analyzers.facts.values import Kind, Value, same_value
+from agenttrace.analyzers.facts.words import Terms, share, size, terms
+from agenttrace.model.findings import Evidence
+
+_AMOUNT_KINDS = frozenset({"money", "percent", "duration", "quantity"})
+_IN_WORDS: dict[Kind, re.Pattern[str]] = {
+    "date": re.compile(
+        r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tomorrow|tonight|immediately|next \w+|end of)"
+        r"|[今明后昨]天|周[一二三四五六日]|月底|立即",
+        re.I,
+    ),
+    "time": re.compile(r"\b(?:closed|all day|a?round the clock|any ?time)\b|全天|随时|不开", re.I),
+    "money": re.compile(
+        r"\b(?:free|no (?:\w+ )?(?:charge|fee|cost)|waived|nothing|in full|included)\b|免|全额|不收", re.I
+    ),
+    "duration": re.compile(
+        r"\b(?:an? (?:\w+ )?(?:minute|hour|day|week|fortnight|month|year)|daily|weekly|monthly|hourly|annually|overnight"
+        r"|same.day|next.day|indefinite\w*|lifetime)\b|当天|次日|终身|永久",
+        re.I,
+    ),
+    "number": re.compile(
+        r"\b(?:no|none|one|single|once|twice|both|all|half|unlimited)\b|没有|不限|全部|一[个次台人]", re.I
+    ),
+}
+# How well a value's surroundings must fit an ask, from 0 to 1, when the reply has no rival and when it has.
+_SOME_FIT, _GOOD_FIT, _FULL_FIT = 0.3, 0.6, 0.85
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    text: str
+    statement: Statement
+    value: Value | None = None
+
+    @classmethod
+    def of(cls, mention: Mention) -> "Fact":
+        return cls(mention.value.text, mention.statement, mention.value)
+
+    def evidence(self) -> Evidence:
+        return self.statement.evidence(self.text)
+
+    def written_in(self, reading: Reading) -> str | None:
+        """How `reading` puts this fact, if it holds it."""
+        if self.value:
+            return reading.find(self.value)
+        if self.text in reading.text:
+            return self.text
+        wanted = terms(self.text)
+        if share(wanted, reading.terms) < 0.6:
+            return None
+        return next((s.text for s in reading.statements if share(wanted, s.context) >= 0.6), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    asked: str
+    fact: Fact | None
+    """None if the sources do not hold it."""
+    carried: bool = False
+
+
+@dataclass(eq=False)
+class Exchange:
+    """What an agent was asked, had before it and said."""
+
+    brief: Reading
+    asks: Sequence[Ask]
+    sources: Sequence[Reading]
+    reply: Reading
+    distilled: bool
+    """Whether the sources are other agents' replies, where little is said that was not asked for."""
+
+    @cached_property
+    def source_terms(self) -> Terms:
+        return frozenset().union(*(source.terms for source in self.sources))
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return [statement for source in self.sources for statement in source.statements]
+
+    def weights(self, ask: Ask) -> dict[str, float]:
+        """The ask's terms, as shares of 1. A word that no source uses says little against a match."""
+        raw = {t: w if t in self.source_terms else w * 0.3 for t, w in ask.weights.items()}
+        total = sum(raw.values())
+        return {term: weight / total for term, weight in raw.items()}
+
+    def origin(self, said: Terms) -> Statement | None:
+        """The statement in the sources that these words most likely retell."""
+        best = max(self.statements, key=lambda s: size(s.context & said), default=None)
+        return best if best and size(best.context & said) >= min(2, size(said)) else None
+
+    def admits_not_finding(self, ask: Ask) -> bool:
+        return any(
+            NOT_FOUND.search(statement.text) and (len(self.asks) == 1 or statement.terms & ask.weights.keys())
+            for statement in self.reply.statements
+        )
+
+
+def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
+    """None where the reply answers in some way that cannot be traced, or the match is too weak to say."""
+    weights = exchange.weights(ask)
+    ranked = _candidates(ask, exchange, weights)
+    best = ranked[0][0] if ranked else 0.0
+    carried = next((m for fit, m in ranked if fit >= best - 0.12 and exchange.reply.holds(m.value)), None)
+    if carried and (best > 0 or ask.kinds):
+        correction = _correction(carried, ranked, exchange)
+        return Need(ask.text, Fact.of(correction or carried), carried=correction is None)
+    rivals = list(_answers(ask, exchange, weights))
+    if exchange.admits_not_finding(ask):
+        if ranked and _fit(ranked[0][1], _plain_weights(ask)) >= _FULL_FIT and not rivals:
+            return Need(ask.text, Fact.of(ranked[0][1]))
+        return Need(ask.text, None) if ask.kinds and not rivals else None
+    for fit, said, origin in rivals:
+        if best < _GOOD_FIT or fit >= best * 0.6 or (ask.form == "choice" and origin):
+            return Need(ask.text, Fact.of(origin), carried=True) if origin else None
+        if origin is None and said.value.kind in ask.kinds - {"number", "name"}:
+            return None
+    if ranked and _is_answer(ask, ranked, exchange):
+        return Need(ask.text, Fact.of(ranked[0][1]))
+    is_unanswered = (
+        ask.form == "value" and not ranked and not rivals and not ask.key_terms & exchange.reply.terms
+    )
+    return Need(ask.text, None) if is_unanswered else None
+
+
+def _fit(mention: Mention, weights: dict[str, float]) -> float:
+    return sum(weight * mention.closeness(term) for term, weight in weights.items())
+
+
+def _plain_weights(ask: Ask) -> dict[str, float]:
+    return dict.fromkeys(ask.weights, 1 / max(len(ask.weights), 1))
+
+
+def _is_kind(value: Value, ask: Ask) -> bool:
+    return value.kind in ask.kinds or value.dimension in ask.kinds
+
+
+def _may_answer(value: Value, ask: Ask) -> bool:
+    if not ask.kinds:
+        return value.kind != "name" and not value.is_year
+    # Tables and JSON keep the unit in the header.
+    return _is_kind(value, ask) or (
+        value.kind == "number" and bool(ask.kinds & _AMOUNT_KINDS) and not value.is_year
+    )
+
+
+def _mentions(statement: Statement, ask: Ask) -> list[Mention]:
+    found = [*statement.mentions, *statement.names] if "name" in ask.kinds else statement.mentions
+    return [mention for mention in found if _may_answer(mention.value, ask)]
+
+
+def _candidates(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> list[tuple[float, Mention]]:
+    """The values in the sources that could answer, best first."""
+    topic = exchange.brief.terms | exchange.reply.terms
+    scored = []
+    for statement in exchange.statements:
+        for mention in _mentions(statement, ask):
+            fit = _fit(mention, weights)
+            is_sure = _is_kind(mention.value, ask) and mention.value.kind not in ("number", "name")
+            if not (
+                is_sure
+                or exchange.distilled
+                or mention.near & ask.key_terms
+                or (fit and mention.value.kind == "name")
+            ):
+                continue
+            if not exchange.brief.holds(mention.value):
+                # Among equals, prefer the row that the exchange is about, and the plainest label.
+                bonus = 0.08 * share(statement.label or statement.terms, topic) + 0.03 * share(
+                    mention.near, topic
+                )
+                scored.append((fit + bonus if fit else 0.0, mention))
+    return sorted(scored, key=lambda pair: -pair[0])[:50]
+
+
+def _answers(
+    ask: Ask, exchange: Exchange, weights: dict[str, float]
+) -> Iterator[tuple[float, Mention, Mention | None]]:
+    """The reply's values that may answer this ask and do not belong to another: fit, value and its source."""
+    others = [
+        (other, exchange.weights(other))
+        for other in exchange.asks
+        if other is not ask and other.form != "whether"
+    ]
+    said = [m for s in exchange.reply.statements for m in (*_mentions(s, ask), *_in_words(s, ask))][:40]
+    known = [m for s in exchange.statements for m in _mentions(s, ask)]
+    for mention in said:
+        if exchange.brief.holds(mention.value):
+            continue
+        origins = [m for m in known if same_value(mention.value, m.value)]
+        places = [mention, *origins]
+        fit = max(_fit(place, weights) for place in places)
+        claims = [
+            (max(_fit(p, theirs) for p in places), theirs)
+            for o, theirs in others
+            if _may_answer(mention.value, o)
+        ]
+        if any(
+            claim > fit + 0.1 and (origins or _is_first(mention, said, theirs)) for claim, theirs in claims
+        ):
+            continue
+        is_vague = (
+            not mention.value.is_exact
+            or not _is_kind(mention.value, ask)
+            or mention.value.kind in ("number", "name")
+        )
+        if (
+            fit
+            or not is_vague
+            or (ask.form == "choice" and origins)
+            or (not origins and mention.value.kind == "number")
+        ):
+            yield fit, mention, max(origins, key=lambda m: _fit(m, weights), default=None)
+
+
+def _is_first(mention: Mention, said: list[Mention], weights: dict[str, float]) -> bool:
+    return mention is max(said, key=lambda m: _fit(m, weights))
+
+
+def _in_words(statement: Statement, ask: Ask) -> Iterator[Mention]:
+    """Answers with no figure in them: "on Friday", "free", "none"."""
+    for kind, pattern in _IN_WORDS.items():
+        for cell in statement.cells if kind in ask.kinds else ():
+            if found := pattern.search(statement.reading.text, cell.start, cell.end):
+                yield Mention(Value(kind, found[0], *found.span()), statement, cell)
+
+
+def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange) -> bool:
+    """Whether the best candidate is surely what was asked for."""
+    fit, best = ranked[0]
+    if exchange.reply.holds(best.value):
+        return False
+    for other in exchange.asks:
+        if (
+            other is not ask
+            and _may_answer(best.value, other)
+            and _fit(best, exchange.weights(other)) > fit + 0.2
+        ):
+            return False
+    if not ask.kinds:
+        unsaid = (best.near & ask.key_terms) - exchange.reply.terms
+        return fit >= _GOOD_FIT and size(unsaid) >= 1 and share(ask.key_terms, exchange.reply.terms) <= 0.5
+    if best.value.kind == "name":
+        return fit >= (_SOME_FIT if exchange.distilled or ask.form == "value" else _GOOD_FIT)
+    if fit >= _SOME_FIT:
+        return True
+    unsaid = [mention for _, mention in ranked if not exchange.reply.holds(mention.value)]
+    is_on_topic = bool(best.context & exchange.brief.terms)
+    return (
+        ask.form == "value"
+        and best.value.is_specific
+        and len(unsaid) == 1
+        and (exchange.distilled or is_on_topic)
+    )
+
+
+def _correction(carried: Mention, ranked: list[tuple[float, Mention]], exchange: Exchange) -> Mention | None:
+    """The newer value, where the reply passed on one that the same source goes on to correct."""
+    if CORRECTION.search(carried.statement.text):
+        return None
+    later = [m for fit, m in ranked if fit >= _GOOD_FIT and m.value.kind == carried.value.kind]
+    corrected = [m for m in later if CORRECTION.search(m.statement.text) and m.near & carried.near]
+    if not corrected or any(
+        exchange.reply.holds(m.value) and not same_value(m.value, carried.value) for m in corrected
+    ):
+        return None
+    return next(
+        (
+            m
+            for m in corrected
+            if not exchange.reply.holds(m.value)
+            and m.statement.label <= exchange.brief.terms | m.near | terms("update notice correction")
+        ),
+        None,
+    )

@@ -1,0 +1,63 @@
+"""Turns of phrase that change what a sentence means, in English and Chinese."""
+
+import re
+
+
+def _phrases(english: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{english})\b|{chinese}", re.I | re.A)
+
+
+_IF = (
+    r"unless|except|excluding|other than|apart from|provided|providing|as long as|so long as|subject to"
+    r"|on condition|conditional|contingent|only (?:if|when|with|after|once|where|for|to|on|in|by|until|while)"
+)
+_IF_ZH = r"除非|除外|除了|前提|仅限|只限|只有|方可|才能|才可|但[须需要]"
+_MUST = (
+    r"must|requir(?:e|es|ed)|mandatory|prohibited|forbidden|excluded?|excludes|void|ineligible|contraindicated|cannot"
+    r"|can['’]t|non-\w+able|(?:may|shall|should|do|must) not|never|avoid"
+    r"|(?:not|n['’]t) (?:be )?(?:appl|cover|includ|valid|eligible|permit|allow|availab|accept|support|refund|suitab"
+    r"|compatib|safe|qualif|extend|recommend|transfer)\w*"
+)
+_MUST_ZH = r"必须|须|不得|禁止|严禁|禁用|不适用|不包[含括]|不含|不支持|不予|不可|不能|不在|不参[与加]|不享|需[要提先持]"
+
+PROVISO = _phrases(_IF, _IF_ZH)
+"""Opens a clause that limits the statement before it."""
+RESTRICTION = _phrases(f"{_IF}|{_MUST}", f"{_IF_ZH}|{_MUST_ZH}")
+QUALIFIER = _phrases(
+    rf"{_IF}|{_MUST}|if|only|needs?|(?:ha(?:ve|s)|got) to|but|however|though|although|once|first|without|make sure"
+    r"|exceptions?|carve\w*|assuming|depends?|barring|save for",
+    rf"{_IF_ZH}|{_MUST_ZH}|如果|若|需|但|不过|只|仅|要先|记得|得",
+)
+"""Any of the ways in which a paraphrase may carry a restriction."""
+NEGATION = re.compile(
+    r"\b(?:no|not|never|none|nothing|neither|nor|cannot|without|non)\b|n['’]t\b|[不无未没非]", re.I
+)
+NOT_FOUND = _phrases(
+    r"(?:\w+n['’]t|not|cannot|unable to|failed to|never) (?:\w+ ){0,2}(?:find|found|locate|list|state|give|show|mention"
+    r"|publish|disclose|specif|availab|provide|say|said|confirm|determin|retriev|access|know|record|announc|set|includ"
+    r"|have|been|yet|report|verif)\w*|no (?:\w+ ){0,4}(?:found|listed|given|stated|published|available|shown|yet|set)"
+    r"|(?:no|any) (?:information|data|record|mention|result|match|figure|detail)s?|(?:found|gives?|lists?|shows?|has|is) no"
+    r"|found nothing|unknown|unavailable|undisclosed|unpublished|unclear|tb[acd]|to be (?:confirmed|announced)",
+    r"[未没]有?能?(?:找到|查到|公布|披露|提供|提及|提到|说明|列出|注明|确定|写|给出|显示)|[查找]不到|暂[无未]|无法|不详|待定|尚未",
+)
+CORRECTION = _phrases(
+    r"replac(?:es|ing)|supersedes|revised to|rescheduled|postponed|restated|correct(?:ed|ion)|amended|moved to|changed to"
+    r"|extended to|brought forward|instead of|in place of|will now|is now|update:",
+    r"更正|调整为|调整至|改为|改至|变更为|推迟|提前至|延期至|顺延",
+)
+SUPPOSITION = _phrases(
+    r"e\.g|for (?:example|instance)|such as|assum\w+|suppose|hypothetical\w*|guess|I(?:['’]d| would)? (?:suggest|estimate"
+    r"|recommend \w+ing|advise)|allow (?:an? |about |at least )?\w+|aim to|try|typically|usually|generally",
+    r"例如|比如|假设|建议|通常|一般",
+)
+"""Marks a figure as an example, advice or a guess, and not as a finding."""
+AT_MOST = _phrases(
+    r"at most|up to|(?:no|not) (?:more|later|longer|higher|wider|taller|heavier) than|(?:not|n['’]t|cannot) (?:exceed|go over|be over)"
+    r"|under|below|less than|fewer than|within|max(?:imum)?|or (?:less|fewer|under|lower)|budget|tops|cheaper than|before|by",
+    r"不能?超过|不[高多大晚]于|最多|至多|以内|以下|之内|低于|预算|之前|以前",
+)
+AT_LEAST = _phrases(
+    r"at least|(?:no|not) (?:less|fewer|earlier|lower) than|min(?:imum)?|or (?:more|higher|newer|later|above|better)|over|above"
+    r"|more than|after",
+    r"至少|不能?[低少小早]于|以上|最少|之后|以后",
+)

@@ -1,0 +1,1 @@
+"""Rules about facts that were lost, changed or made up between agents."""
