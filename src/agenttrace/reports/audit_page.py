@@ -1,9 +1,9 @@
 """The audit as one file: an overview, and the incident page of each run that there is room for."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from agenttrace.model.results import RunResult
+from agenttrace.pipeline.result import Audit
 from agenttrace.reports.audit_summary import gaps, headline, period, problems, summed_waste, worst_first
 from agenttrace.reports.edges import edge_rows
 from agenttrace.reports.flow import Arrow, diagram
@@ -13,15 +13,13 @@ from agenttrace.reports.quotes import quotes
 from agenttrace.reports.run_list import run_list
 from agenttrace.reports.spending import spending
 
-if TYPE_CHECKING:
-    from agenttrace.pipeline.api import Audit
-
 MAX_INCIDENTS = 100
 MAX_PROBLEMS = 40
 MAX_EDGES = 200
+MAX_DRAWN_AGENTS = 16
 
 
-def render_audit(audit: "Audit") -> str:
+def render_audit(audit: Audit) -> str:
     runs = worst_first(audit.runs)
     chosen = _with_incidents(runs)
     links = {run.id: f"#run-{position}" for position, run in enumerate(chosen)}
@@ -49,7 +47,7 @@ def _size(result: RunResult) -> tuple[int, int]:
     return result.totals.llm_calls + result.totals.tool_calls, result.totals.tokens or 0
 
 
-def _overview(audit: "Audit", runs: Sequence[RunResult], links: Mapping[str, str]) -> str:
+def _overview(audit: Audit, runs: Sequence[RunResult], links: Mapping[str, str]) -> str:
     found = problems(runs)[:MAX_PROBLEMS]
     edges = edge_rows(runs)
     spent = spending(runs)
@@ -69,10 +67,11 @@ def _overview(audit: "Audit", runs: Sequence[RunResult], links: Mapping[str, str
         alarmed=sum(bool(run.alarms) for run in runs),
         waste=summed_waste([run.waste for run in runs]),
         links=links,
-        alarming=[(p, quotes(p.example.evidence[:2])) for p in found if p.example.is_alarm],
+        alarming=[(p, quotes(p.example.evidence[:2], p.example.fact)) for p in found if p.example.is_alarm],
         minor=[problem for problem in found if not problem.example.is_alarm],
         run_list=run_list(runs, links.get),
-        flow=diagram(roles, arrows, {}),
+        # Many teams in one picture say less than the table does.
+        flow=diagram(roles, arrows, {}) if len(roles) <= MAX_DRAWN_AGENTS else None,
         edges=edges[:MAX_EDGES],
         edges_left_out=len(edges[MAX_EDGES:]),
         spending=spent,

@@ -52,14 +52,15 @@ class Layout:
 @lru_cache(maxsize=256)
 def lay_out(boxes: tuple[Size, ...], links: tuple[Link, ...]) -> Layout:
     """From left to right, or from top to bottom where that is too wide for a page."""
-    across = _lay_out(boxes, links, "LR")
+    across = _lay_out(boxes, links, "rankdir=LR ranksep=0.9")
     if across.size.width <= MAX_WIDTH:
         return across
-    return min(across, _lay_out(boxes, links, "TB"), key=lambda layout: layout.size.width)
+    down = _lay_out(boxes, links, "rankdir=TB ranksep=0.4")
+    return min(across, down, key=lambda layout: layout.size.width)
 
 
 def _lay_out(boxes: tuple[Size, ...], links: tuple[Link, ...], direction: str) -> Layout:
-    lines = [f'rankdir={direction} nodesep=0.25 ranksep=0.3 node [shape=box fixedsize=true label=""]']
+    lines = [f'{direction} nodesep=0.3 node [shape=box fixedsize=true label=""]']
     for index, (width, height) in enumerate(boxes):
         lines.append(f"{index} [width={width / POINTS_PER_INCH:.3f} height={height / POINTS_PER_INCH:.3f}]")
     for index, (tail, head, (width, height)) in enumerate(links):
@@ -88,8 +89,9 @@ def _route(points: list[Point], label: Point) -> Route:
     tip, start, *curve = points
     base = curve[-1]
     dx, dy = (tip.y - base.y) * 0.4, (base.x - tip.x) * 0.4
+    corners = (tip, (base.x + dx, base.y + dy), (base.x - dx, base.y - dy))
     return Route(
         line=f"M{start.x} {start.y}C" + " ".join(f"{x} {y}" for x, y in curve),
-        arrowhead=f"M{tip.x} {tip.y}L{base.x + dx:.1f} {base.y + dy:.1f} {base.x - dx:.1f} {base.y - dy:.1f}Z",
+        arrowhead="M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in corners) + "Z",
         label=label,
     )

@@ -23,15 +23,21 @@ class Piece(NamedTuple):
 class Quote(NamedTuple):
     evidence: Evidence
     pieces: list[Piece]
+    lacks: str = ""
+    """The value that the quote beside this one has, and this one does not."""
 
 
-def quotes(evidence: Sequence[Evidence]) -> list[Quote]:
+def quotes(evidence: Sequence[Evidence], fact: str | None = None) -> list[Quote]:
     """Mark what the rule pointed at or, in two near copies with no mark, the words that differ."""
     shown = evidence[:MAX_QUOTES]
     texts = [excerpt(item.quote, item.mark, QUOTE_CHARS) for item in shown]
     if len(shown) == 2 and not any(item.mark for item in shown):
         return list(map(Quote, shown, _differences(*texts)))
-    return [Quote(item, marked(text, item.mark)) for item, text in zip(shown, texts, strict=True)]
+    value = fact if fact and len(shown) == 2 else ""
+    return [
+        Quote(item, marked(text, item.mark), "" if item.mark or value in text else value)
+        for item, text in zip(shown, texts, strict=True)
+    ]
 
 
 def marked(text: str, mark: str) -> list[Piece]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from agenttrace.model.results import RunResult
 from agenttrace.reports import wording
 from agenttrace.reports.formatting import clip
 
 MAX_RUNS = 1000
+PREAMBLE_CHARS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,7 @@ class Row:
     state: str
     tone: str
     workflow: str
+    task: str
     rules: list[str]
 
 
@@ -29,15 +32,18 @@ class RunList:
 
 def run_list(runs: Sequence[RunResult], link: Callable[[str], str | None]) -> RunList:
     """The first runs, in the order given. `link` gives the address of a run's page from its id."""
+    shown = runs[:MAX_RUNS]
+    preamble = _preamble({run.question for run in shown} - {""})
     rows = [
         Row(
             run,
             link(run.id),
             *wording.status(run),
             workflow=clip(run.workflow, 40),
+            task=clip(f"…{run.question[preamble:]}" if preamble and run.question else run.question, 110),
             rules=list(dict.fromkeys(finding.rule for finding in run.alarms)),
         )
-        for run in runs[:MAX_RUNS]
+        for run in shown
     ]
     filters = {
         "State": sorted({row.state for row in rows}),
@@ -45,3 +51,10 @@ def run_list(runs: Sequence[RunResult], link: Callable[[str], str | None]) -> Ru
         "Alarm": sorted({rule for row in rows for rule in row.rules}),
     }
     return RunList(rows, filters, len(runs) - len(rows))
+
+
+def _preamble(tasks: set[str]) -> int:
+    """How many characters of boilerplate every task opens with, which would make all rows look alike."""
+    columns = zip(*(task.split(" ")[:-1] for task in tasks), strict=False)
+    shared = sum(len(words[0]) + 1 for words in takewhile(lambda words: len(set(words)) == 1, columns))
+    return shared if len(tasks) > 1 and shared >= PREAMBLE_CHARS else 0

@@ -1,5 +1,6 @@
 """The sentences that the terminal and the pages share."""
 
+import re
 from collections.abc import Iterable
 
 from agenttrace.model.findings import Finding, NotChecked
@@ -77,12 +78,18 @@ def _outcome(result: RunResult, fatal_error: str | None) -> str:
     elif fatal_error is not None:
         return sentence(f"The run ended in an error: {clip(fatal_error, 200) or 'no message was recorded'}")
     if alarms := result.alarms:
-        which = "one alarm" if len(alarms) == 1 else f"{len(alarms):,} alarms, of which the worst"
+        which = "one alarm" if len(alarms) == 1 else f"{len(alarms):,} alarms, led by this one"
         subject = f"{ending} and raised" if ending else "It raised"
-        return sentence(f"{subject} {which}{'' if len(alarms) == 1 else ' is this'}: {alarms[0].message}")
+        return sentence(f"{subject} {which}: {_first_sentence(alarms[0].message)}")
     calm = f"{ending}, and no check raised an alarm" if ending else "No check raised an alarm"
     unchecked = len({item.rule for item in result.not_checked})
     return f"{calm}, but {plural(unchecked, 'check')} could not be made in full." if unchecked else f"{calm}."
+
+
+def _first_sentence(text: str) -> str:
+    line = clip(text, SENTENCE_CHARS)
+    stops = (stop.start() for stop in re.finditer(r"\. (?=[A-Z])", line))
+    return line[: next((at for at in stops if line.count('"', 0, at) % 2 == 0), None)]
 
 
 def caveats(runs: Iterable[RunResult]) -> list[str]:

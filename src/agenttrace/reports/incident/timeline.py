@@ -88,6 +88,8 @@ def timeline(
                     tone=tones.get(step, ""),
                 )
             )
+        # Drawn last, so that a short call with an alarm is not hidden by its neighbours.
+        lane.bars.sort(key=lambda bar: bool(bar.tone))
     return Timeline(lanes, _ticks(length, clocked), clocked, len(by_agent) - len(lanes))
 
 

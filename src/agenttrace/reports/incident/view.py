@@ -115,7 +115,7 @@ def incident(run: Run, result: RunResult, expect: str | None, prefix: str, room:
         expected=expected,
         suspects=suspects,
         cards=cards,
-        flow=flow(run, result, paths, [(card.finding, card.id) for card in cards]),
+        flow=flow(run, result, expected, [(card.finding, card.id) for card in cards]),
         tracks=tracks,
         timeline=timeline(run, steps, anchors, tones, critical),
         spending=spending([result]),
@@ -131,7 +131,7 @@ def _card(card_id: str, finding: Finding, anchors: Anchors) -> Card:
         target=anchors.cite(finding.span_id, finding.step) if finding.span_id else None,
         quotes=[
             (quote, anchors.cite(quote.evidence.span_id, quote=quote.evidence.quote))
-            for quote in quotes(finding.evidence)
+            for quote in quotes(finding.evidence, finding.fact)
         ],
         wasted=wording.wasted(total_waste([finding])),
     )

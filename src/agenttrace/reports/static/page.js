@@ -31,7 +31,21 @@ function refresh(list) {
   const more = list.querySelector(".more");
   more.hidden = matches <= limit;
   more.textContent = `Show ${count(matches - limit)} more`;
+  unfold(list, words);
   highlight(list, words);
+}
+
+// Opens the first few matches of a search, and closes them again when the search moves on.
+function unfold(list, words) {
+  for (const item of list.querySelectorAll(".found")) {
+    item.classList.remove("found");
+    item.open = false;
+  }
+  const closed = words.length ? list.querySelectorAll("details[data-item]:not([hidden], [open])") : [];
+  for (const item of [...closed].slice(0, 10)) {
+    item.classList.add("found");
+    item.open = true;
+  }
 }
 
 // Marks the first few hundred hits without changing the document.
@@ -51,6 +65,16 @@ function highlight(list, words) {
     }
   }
   CSS.highlights?.set("search", new Highlight(...ranges));
+  for (const hit of ranges.slice(0, 50).reverse()) {
+    const range = new Range();
+    range.setStart(hit.startContainer, hit.startOffset);
+    scrollWithin(hit.startContainer.parentElement.closest(".found .text"), range);
+  }
+}
+
+// A long message scrolls in its own box, where the place that matters may be far down.
+function scrollWithin(box, place) {
+  if (box) box.scrollTop += place.getBoundingClientRect().top - box.getBoundingClientRect().top - 60;
 }
 
 function sortBy(header) {
@@ -88,6 +112,9 @@ function reveal() {
   }
   const details = target.closest("details");
   if (details) details.open = true;
+  for (const mark of details?.querySelectorAll(".text mark:first-of-type") ?? []) {
+    scrollWithin(mark.parentElement, mark);
+  }
   target.tabIndex = -1;
   target.focus({ preventScroll: true });
   target.scrollIntoView();

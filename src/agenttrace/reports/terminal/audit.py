@@ -1,25 +1,22 @@
 """The summary that `agenttrace audit` prints: a screen or two, however many runs there are."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 
 from agenttrace.model.results import RunResult
+from agenttrace.pipeline.result import Audit
 from agenttrace.reports import wording
 from agenttrace.reports.audit_summary import Problem, headline, period, problems, worst_first
 from agenttrace.reports.formatting import clip, money, plural
 from agenttrace.reports.safe_text import terminal_text
 from agenttrace.reports.terminal import parts
 
-if TYPE_CHECKING:
-    from agenttrace.pipeline.api import Audit
-
 MAX_FINDINGS = 5
 MAX_RUNS = 5
 
 
-def print_audit(audit: "Audit", console: Console) -> None:
+def print_audit(audit: Audit, console: Console) -> None:
     runs = worst_first(audit.runs)
     console.print(terminal_text(headline(runs), "bold"))
     console.print(
