@@ -27,7 +27,7 @@ def hidden_reasoning(run: Run, *, max_share: float = 0.5, min_tokens: int = 500)
     """
     spent = thinking_by_call(run)
     leads: dict[str, list[ModelCall]] = defaultdict(list)
-    workers = []
+    workers: list[ModelCall] = []
     for call in run.model_calls:
         (leads[call.agent] if run.agents[call.agent].role in COORDINATORS else workers).append(call)
     if not leads or not workers:

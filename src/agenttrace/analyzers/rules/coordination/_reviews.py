@@ -5,7 +5,7 @@ from typing import Literal
 
 from agenttrace.analyzers.discourse.acts import APPROVES
 from agenttrace.analyzers.discourse.dialogue import checkers
-from agenttrace.analyzers.discourse.text import Cue, Passage, likeness, share
+from agenttrace.analyzers.discourse.text import Cue, Passage, share
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import terms, wordy
@@ -21,6 +21,7 @@ from agenttrace.model.steps import Step, ToolCall, UserMessage
 
 SOURCES_BACK = 200
 """How many steps before a revision are searched for the source of a value."""
+_COURTESIES = terms("thanks feedback review revised updated final version draft answer 谢谢 修改后 最终版本")
 _OBJECTS = Cue(
     r"wrong|incorrect|mistake\w*|errors?|bugs?|should|must|needs?|please|change|fix|revise|rewrite|redo|replace"
     r"|instead|missing|reject\w*|not|\w+n't|too|actually|revert|remove|add|make|fail\w*"
@@ -134,9 +135,7 @@ def _round(run: Run, draft: Reading, review: Turn, revision: Reading, earlier: l
 def _same_text(draft: str, revision: str) -> bool:
     """A revision may add a courtesy around the very same draft."""
     old, new = (" ".join(text.split()) for text in (draft, revision))
-    return old == new or (
-        old in new and len(terms(new) - terms(old)) <= 2 and likeness(terms(old), terms(new)) > 0.7
-    )
+    return old in new and terms(new) - terms(old) <= _COURTESIES
 
 
 def _reverses(swap: Swap, earlier: Swap) -> bool:

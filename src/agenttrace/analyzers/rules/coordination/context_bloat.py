@@ -7,11 +7,11 @@ from agenttrace.model.steps import ModelCall
 
 
 @rule("coordination", needs=("usage",))
-def context_bloat(run: Run, *, max_share: float = 0.7, min_tokens: int = 50_000) -> Outcomes:
+def context_bloat(run: Run, *, max_share: float = 0.6, min_tokens: int = 50_000) -> Outcomes:
     """Most of an agent's input was history that it had already been sent.
 
     Each call of a conversation sends all the earlier ones again, so input grows with the square of the
-    number of steps. The rule counts what each prompt repeats of the one before, beyond the opening prompt.
+    number of steps. The rule counts the messages that each prompt repeats, beyond the instructions and task.
     The part that no cache served counts as waste. It is `info`. Without message text, a prompt that grew
     within one turn is taken to continue the last.
 
@@ -32,7 +32,9 @@ def context_bloat(run: Run, *, max_share: float = 0.7, min_tokens: int = 50_000)
         total = sum(_size(call) for call in own)
         if total < min_tokens:
             continue
-        history, uncached = _resent(own)
+        resent = _resent(own)
+        history = sum(resent.values())
+        uncached = {call: max(tokens - (call.usage.cached_tokens or 0), 0) for call, tokens in resent.items()}
         if history <= max_share * total or sum(uncached.values()) < min_tokens:
             continue
         cache_known = any(call.usage.cached_tokens is not None for call in own)
@@ -50,33 +52,31 @@ def context_bloat(run: Run, *, max_share: float = 0.7, min_tokens: int = 50_000)
         )
 
 
-def _resent(calls: list[ModelCall]) -> tuple[int, dict[ModelCall, int]]:
-    """All the re-sent history, and the part of it in each call that no cache served."""
-    history = 0
-    uncached = {}
-    # By turn as well as by agent, since copies of one agent may run side by side.
-    latest: dict[int | None, tuple[ModelCall, int]] = {}
+def _resent(calls: list[ModelCall]) -> dict[ModelCall, int]:
+    """The tokens of history in each of an agent's prompts."""
+    fixed = min(map(_size, calls))
+    sent: set[int] = set()
+    previous: dict[int, ModelCall] = {}
+    history = {}
     for call in calls:
-        before, opening = latest.get(call.turn) or latest.get(None) or (call, 0)
-        if before is not call and _continues(call, before):
-            history += max(_size(before) - opening, 0)
-            uncached[call] = max(_size(before) - max(opening, call.usage.cached_tokens or 0), 0)
+        if call.inputs and not call.input_gap:
+            tokens = round(_size(call) * _repeated_share(call, sent))
+            sent.update(map(id, call.inputs))
         else:
-            opening = _size(call)
-        latest[call.turn] = latest[None] = (call, opening)
-    return history, uncached
+            before = _size(previous[call.turn]) if call.turn in previous else 0
+            tokens = before - fixed if before <= _size(call) else 0
+            previous[call.turn] = call
+        # Tool definitions are in the count and not in the messages. The smallest prompt bounds them.
+        history[call] = max(min(tokens, _size(call) - fixed), 0)
+    return history
 
 
-def _continues(call: ModelCall, before: ModelCall) -> bool:
-    if _size(call) < _size(before):
-        return False
-    if not call.inputs or not before.inputs or call.input_gap:
-        return call.turn == before.turn
-    # The last message may be a reminder that moves to the end of every prompt.
-    shared = len(before.inputs)
-    return len(call.inputs) > shared and any(
-        call.inputs[i] == before.inputs[i] for i in {shared - 1, shared // 2}
-    )
+def _repeated_share(call: ModelCall, sent: set[int]) -> float:
+    sizes = [len(m.text) + sum(len(request.arguments) for request in m.tool_requests) for m in call.inputs]
+    # The instructions and the task open every prompt, and are not history.
+    opening = next((n for n, message in enumerate(call.inputs) if message.role != "system"), len(sizes))
+    repeated = (size for n, size in enumerate(sizes) if n > opening and id(call.inputs[n]) in sent)
+    return sum(repeated) / max(sum(sizes), 1)
 
 
 def _size(call: ModelCall) -> int:

@@ -1,11 +1,12 @@
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.values import same_value
-from agenttrace.analyzers.facts.words import Terms, terms, wordy
+from agenttrace.analyzers.facts.words import terms, wordy
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.coordination._work import (
     REDUNDANT_SHAPES,
     VALUES_COMPARED,
     asked_of,
+    briefs,
     reading,
     same_kind,
     subtasks,
@@ -43,18 +44,20 @@ def context_pollution(run: Run) -> Outcomes:
 
 
 def _saw(turn: Turn, other: Turn) -> bool:
-    by_flow = any(other.reply_step in step.sources for step in turn.steps)
-    return by_flow or other.reply in turn.brief
+    return other.reply in turn.brief or any(other.reply_step in step.sources for step in turn.steps)
 
 
 def _borrowed(run: Run, turn: Turn, other: Turn) -> Finding | None:
+    asked, asked_before = _request(run, turn, other), _request(run, other, turn)
+    if not asked or not asked_before:
+        return None
     ours, theirs = _reply(run, turn), _reply(run, other)
     if not 0 < len(ours.values) <= VALUES_COMPARED or not 0 < len(theirs.values) <= VALUES_COMPARED:
         return None
     shared = [v for v in ours.values if v.is_specific and not v.is_year and theirs.holds(v)]
     for said in (mention for mention in (ours.mentions if shared else ()) if mention.value in shared):
         source = next((m for m in theirs.mentions if same_value(said.value, m.value)), None)
-        if source is None or not _changes_subject(said, source, _subject(run, turn), _subject(run, other)):
+        if source is None or not _changes_subject(said, source, asked, asked_before):
             continue
         results = [reading(run, call, call.text, "its own tool result") for call in work_calls(turn)]
         if any(
@@ -81,16 +84,26 @@ def _reply(run: Run, turn: Turn) -> Reading:
     return reading(run, turn.reply_step or turn.steps[-1], turn.reply, f"reply of {turn.agent}")
 
 
-def _subject(run: Run, turn: Turn) -> Terms:
-    return wordy(terms(" ".join(call.arguments for call in work_calls(turn)) or asked_of(run, turn)))
+def _request(run: Run, turn: Turn, other: Turn) -> str:
+    """The words that say what a turn was about, without those that it shares with the other."""
+    if calls := work_calls(turn):
+        return " ".join(call.arguments for call in calls)
+    if run.is_transcript and turn not in briefs(run):
+        return ""
+    asked = asked_of(run, turn).replace(other.reply, "")
+    return asked if asked == run.question else asked.replace(run.question, "")
 
 
-def _changes_subject(said: Mention, source: Mention, ours: Terms, theirs: Terms) -> bool:
-    """Whether two sentences say the same thing, each about its own subtask's subject."""
+def _changes_subject(said: Mention, source: Mention, asked: str, asked_before: str) -> bool:
+    """Whether two sentences say the same thing, each about a subject that is only its own subtask's."""
+    ours, theirs = terms(asked) - terms(asked_before), terms(asked_before) - terms(asked)
     new, old = wordy(said.statement.terms), wordy(source.statement.terms)
     predicate = (new & old) - terms(said.value.text)
     alike = len(predicate) >= max(1, len(new - old - ours), len(old - new - theirs))
-    return alike and bool((new - old) & ours) and bool((old - said.reading.terms) & theirs)
+    # Another word for the same thing is no new subject, so the rest of the sentence must match closely.
+    reworded = len(new ^ old) > max(len(predicate), 4)
+    stands_apart = (new & ours) - source.reading.terms and (old & theirs) - said.reading.terms
+    return alike and not reworded and bool(stands_apart)
 
 
 def _could_answer(found: Mention, said: Mention) -> bool:

@@ -27,20 +27,24 @@ def outsized_effort(run: Run, *, max_subtasks: int = 4, max_tool_calls: int = 15
     """
     turns = subtasks(run)
     tools = sum(call.is_work for call in run.tool_calls)
-    if (len(turns) <= max_subtasks and tools <= max_tool_calls) or run.shape in REDUNDANT_SHAPES:
+    # In a conversation a turn is only a remark, so the measure is how many agents took part.
+    conversation = run.is_transcript or run.shape in ("group chat", "review loop")
+    size = len({turn.agent for turn in turns}) if conversation else len(turns)
+    if (size <= max_subtasks and tools <= max_tool_calls) or run.shape in REDUNDANT_SHAPES:
         return
     short = all(0 < estimate_tokens(text) <= SHORT_TOKENS for text in (run.question, run.answer))
     if not short or not run.answer_step or sum(isinstance(step, UserMessage) for step in run.steps) > 1:
         return
     found = _first_to_answer(run, run.answer_step, turns[:max_subtasks])
     later = [turn for turn in turns if found and turn.steps[0].index > found.steps[-1].index]
-    # In a conversation a turn is a remark, and only a known answer shows that the later ones were spare.
-    if run.shape in ("group chat", "review loop") and not later:
-        return
     tokens = known_sum(call.usage.total_tokens for call in run.model_calls)
     spent = [
         counted(n, noun)
-        for n, noun in ((len(turns), "subtask"), (tools, "tool call"), (tokens, "token"))
+        for n, noun in (
+            (size, "worker" if conversation else "subtask"),
+            (tools, "tool call"),
+            (tokens, "token"),
+        )
         if n
     ]
     known = (
@@ -65,6 +69,8 @@ def _first_to_answer(run: Run, answer_step: Step, turns: list[Turn]) -> Turn | N
     answer = reading(run, answer_step, run.answer, "answer")
     values = [value for value in answer.values if value.is_specific and value.text not in run.question]
     for turn in turns if values else ():
-        if turn.reply_step and all(map(reading(run, turn.reply_step, turn.reply, "reply").holds, values)):
+        reply = turn.reply_step and reading(run, turn.reply_step, turn.reply, turn.agent)
+        # A long list of figures may hold the answer without anyone knowing that it does.
+        if reply and len(reply.values) <= 3 * len(values) and all(map(reply.holds, values)):
             return turn
     return None

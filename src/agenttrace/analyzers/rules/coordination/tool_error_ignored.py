@@ -1,6 +1,6 @@
-import re
-
+from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
 from agenttrace.analyzers.discourse.outcomes import outcomes
+from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts.words import terms
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.coordination._work import VALUES_COMPARED, changes_things, reading, work_calls
@@ -8,14 +8,17 @@ from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run, Turn
 from agenttrace.model.steps import Step, ToolCall
 
-_ADMITS = re.compile(
-    r"error|fail|unable|n['’]t\b|\b(?:not|no|cannot|none|never|but|however|instead|already|down)\b|unavailable"
-    r"|sorry|apolog|unfortunately|problem|issue|trouble|denied|declin|reject|refus|block|invalid|missing"
-    r"|time[d ]{0,2}out|retry|again|unknown|insufficient|expired|[?？]|失败|错误|无法|未|没|不|抱歉|超时|异常"
+_NAMES_TROUBLE = Cue(
+    r"errors?|sorry|apolog\w+|(?<!no )(?:problems?|trouble)|(?:an|some|technical) issues?|denied"
+    r"|declined|rejected|refused|invalid|missing|time[d ]{0,2}out|retry\w*|try again|insufficient"
+    r"|expired|already|instead|is down|(?:is|are|does|do|could)(?: not|n't)|only be",
+    "错误|抱歉|超时|异常|不能|不可|未",
 )
-_CLAIMS_DONE = re.compile(
-    r"\b(?:done|success|complete|confirmed|all set|(?:been|is|are|was|were|i|we|have|i['’]ve) (?:now )?"
-    r"(?:\w{2,20}ed|sent|paid|set|written)\b)|^\W{0,3}(?:\w{2,20}ed|sent)\b|已|成功|完成"
+_HEDGES = Cue(r"not|no|\w+n't|none|never|but|however|unknown|unclear", "没|不")
+_CLAIMS_DONE = Cue(
+    r"done|success\w*|complete|all set|(?:been|is|are|was|were|i|we|have|i've|we've) (?:now )?"
+    r"(?:\w{2,20}ed|sent|paid|set|written|made)|(?<=\n)(?:\w{1,20} ){0,2}(?:\w{2,20}ed|sent)",
+    "已|成功|完成",
 )
 
 
@@ -27,8 +30,7 @@ def tool_error_ignored(run: Run) -> Outcomes:
     that the work is done. Or every tool call of the turn failed, and the reply states a value that the agent
     was never given. Where the reply only keeps quiet about the failure, the finding is `info`.
 
-    Stays silent on a retry or another tool that worked, and on a reply that admits to any trouble or asks a
-    question.
+    Stays silent on a retry or another tool that worked, and on a reply that admits to any trouble.
 
     Cannot see whether an unmentioned failed read mattered, when other reads worked. It knows a tool that
     changes something only by the verb in its name, and reads replies in English and Chinese.
@@ -42,12 +44,14 @@ def tool_error_ignored(run: Run) -> Outcomes:
         reply = turn.reply_step
         if not failed or not reply or reply.index < failed[-1].index or turn.agent in reported:
             continue
-        said = turn.reply.lower()
-        if not said.strip() or _ADMITS.search(said):
+        said = Passage(turn.reply)
+        if not said.raw.strip() or ADMITS_TROUBLE.search(said) or _NAMES_TROUBLE.search(said):
             continue
         worked = [call for call in turn.tool_calls if not call.is_answer and not results[call].is_error]
         if case := _lost_write(failed, worked, said) or _blind_answer(run, turn, reply, failed, worked):
             call, consequence, mark, is_alarm = case
+            if not is_alarm and (_HEDGES.search(said) or any(s.is_question for s in said.sentences)):
+                continue
             reported.add(turn.agent)
             yield Finding.at(
                 reply,
@@ -65,7 +69,7 @@ _Case = tuple[ToolCall, str, str, bool]
 """The failed call, what the agent then did, the words that show it, and whether that is an alarm."""
 
 
-def _lost_write(failed: list[ToolCall], worked: list[ToolCall], said: str) -> _Case | None:
+def _lost_write(failed: list[ToolCall], worked: list[ToolCall], said: Passage) -> _Case | None:
     call = next((call for call in reversed(failed) if changes_things(call)), None)
     if call is None:
         return None
@@ -73,10 +77,10 @@ def _lost_write(failed: list[ToolCall], worked: list[ToolCall], said: str) -> _C
     # Another way of making the same change, or an agent that was asked to make it.
     if any(o.delegate or (changes_things(o) and terms(o.name) & terms(call.name)) for o in later):
         return None
-    if not _CLAIMS_DONE.search(said):
+    if not _CLAIMS_DONE.asserted(said):
         return call, "replied", "", False
     # After other work, the reply may be speaking of that, unless it names what failed.
-    return call, "reported the work as done", "", not later or bool(terms(call.name) & terms(said))
+    return call, "reported the work as done", "", not later or bool(terms(call.name) & terms(said.prose))
 
 
 def _blind_answer(

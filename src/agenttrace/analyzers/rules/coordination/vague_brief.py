@@ -15,7 +15,7 @@ _OPEN_ENDED = re.compile(
 )
 _CUES = {
     "goal": re.compile(
-        r"[?？]|\b(?:what(?! you)|which|when|where|who|why|how|whether|if|so that|in order to|to (?:find|decide"
+        r"[?？]|\b(?:what(?! you)|which|when|where|who|why|how|whether|if|so that|to (?:find|decide"
         r"|determine|see)|identify|determine|compute|calculate|extract|compare)\b"
         r"|是否|多少|哪|什么|为何|找出|确定"
     ),
