@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 import genai_prices
 from genai_prices.data_snapshot import get_snapshot
@@ -24,6 +25,11 @@ _PROVIDERS = {
 _SELF_HOSTED = {"hosted_vllm", "llamacpp", "lm_studio", "ollama", "ollama_chat", "vllm"}
 
 
+class _Cost(NamedTuple):
+    total: float
+    output: float
+
+
 class Prices:
     def __init__(self, own: Mapping[str, Price]) -> None:
         self._own = {name.lower(): price for name, price in own.items()}
@@ -31,15 +37,17 @@ class Prices:
     def apply(self, call: ModelCall) -> None:
         """Set the call's cost, and what its cache saved. Both stay None if the model or usage is unknown."""
         usage = call.usage
-        call.cost_usd = self._cost(call, usage)
-        if call.cost_usd is None or usage.cached_tokens is None:
+        cost = self._cost(call, usage)
+        if cost is None:
             return
-        uncached: float | None = call.cost_usd
+        call.cost_usd, call.output_cost_usd = cost
         if usage.cached_tokens or usage.cache_write_tokens:
-            uncached = self._cost(call, replace(usage, cached_tokens=0, cache_write_tokens=0))
-        call.cache_savings_usd = None if uncached is None else uncached - call.cost_usd
+            uncached = self._cost(call, replace(usage, cached_tokens=0, cache_write_tokens=0)) or cost
+            call.cache_savings_usd = uncached.total - cost.total
+        elif usage.cached_tokens == 0:
+            call.cache_savings_usd = 0.0
 
-    def _cost(self, call: ModelCall, usage: Usage) -> float | None:
+    def _cost(self, call: ModelCall, usage: Usage) -> _Cost | None:
         if call.model is None or usage.input_tokens is None or usage.output_tokens is None:
             return None
         names = [name.lower() for name in (call.model, call.request.model) if name]
@@ -52,17 +60,18 @@ class Prices:
         return None
 
 
-def _own_cost(price: Price, usage: Usage) -> float:
+def _own_cost(price: Price, usage: Usage) -> _Cost:
     read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
-    return (
+    prompt = (
         ((usage.input_tokens or 0) - read - written) * price.input
         + read * (price.input if price.cache_read is None else price.cache_read)
         + written * (price.input if price.cache_write is None else price.cache_write)
-        + (usage.output_tokens or 0) * price.output
-    ) / 1e6
+    )
+    output = (usage.output_tokens or 0) * price.output
+    return _Cost((prompt + output) / 1e6, output / 1e6)
 
 
-def _listed_cost(provider: Provider, model: ModelInfo, call: ModelCall, usage: Usage) -> float | None:
+def _listed_cost(provider: Provider, model: ModelInfo, call: ModelCall, usage: Usage) -> _Cost | None:
     counts = genai_prices.Usage(
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
@@ -80,7 +89,9 @@ def _listed_cost(provider: Provider, model: ModelInfo, call: ModelCall, usage: U
     except ValueError:
         return None
     # A model may be listed with no token rates at all, which is unknown and not free.
-    return float(priced.total_price) if priced.model_price.input_mtok is not None else None
+    if priced.model_price.input_mtok is None:
+        return None
+    return _Cost(float(priced.total_price), float(priced.output_price))
 
 
 @lru_cache(maxsize=4096)

@@ -48,6 +48,9 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.FileError as error:
+            # Its own status is 1, which here means that the gate tripped.
+            raise Failed(error.format_message()) from error
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except (AgentTraceError, OSError) as error:

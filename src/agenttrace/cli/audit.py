@@ -1,13 +1,90 @@
+"""`agenttrace audit`."""
+
+from itertools import count
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
 import click
+
 from agenttrace.cli import options
+from agenttrace.model.findings import Severity
+
+if TYPE_CHECKING:
+    from agenttrace.pipeline.job import Job
+    from agenttrace.pipeline.result import Audit
 
 
 @click.command()
 @options.paths_argument
+@options.store_option
 @options.json_option
-def audit(paths, json_file):
-    from agenttrace.pipeline.api import audit
+@options.output_option
+@options.fail_on_option
+@options.scores_option
+@click.option("--judge", metavar="MODEL", help="Also send each run, redacted, to this litellm model.")
+@click.option(
+    "--max-cost",
+    type=click.FloatRange(min=0),
+    metavar="DOLLARS",
+    help="Stop the judge before it spends more than this.",
+)
+@options.scheduler_option
+@options.settings_option
+def audit(
+    paths: tuple[str, ...],
+    store: str,
+    json_file: IO[str] | None,
+    output: Path | None,
+    fail_on: Severity | None,
+    scores: Path | None,
+    judge: str | None,
+    max_cost: float | None,
+    scheduler: str | None,
+    settings_path: Path | None,
+) -> None:
+    """Find what went wrong in runs, and what they cost.
+
+    Each PATH is a trace file, a folder of them, or - for standard input. With no PATH, the store is read.
+    """
+    from rich.console import Console
+
+    from agenttrace.cli.common import gate, note, run_audit
+    from agenttrace.pipeline.api import make_job
     from agenttrace.reports.json import audit_document, write_json
 
-    result = audit(paths)
-    write_json(audit_document(result.runs, result.skipped), json_file)
+    if max_cost is not None and judge is None:
+        raise click.UsageError("--max-cost limits the judge; name one with --judge")
+    found = run_audit(paths, store, settings_path, scores, scheduler=scheduler)
+    if judge:
+        _add_opinions(found, make_job(settings_path, scores), judge, max_cost)
+    if json_file:
+        write_json(audit_document(found.runs, found.skipped), json_file)
+    if not (json_file and json_file.name == "-"):
+        from agenttrace.reports.terminal import print_audit
+
+        print_audit(found, Console())
+    if output:
+        from agenttrace.reports.audit_page import render_audit
+
+        output.write_text(render_audit(found), encoding="utf-8")
+        note(f"Wrote {output}")
+    gate(found.runs, fail_on)
+
+
+def _add_opinions(found: "Audit", job: "Job", model: str, max_cost: float | None) -> None:
+    from platformdirs import user_cache_path
+
+    from agenttrace.analyzers.judge import Judge
+    from agenttrace.cli.common import note, progress_bar
+
+    judge = Judge(
+        model, settings=job.settings, max_cost=max_cost, cache_dir=user_cache_path("agenttrace") / "judge"
+    )
+    runs = [found.load(result.id) for result in found.runs]
+    note(str(judge.estimate(runs)))
+    done = count(1)
+    with progress_bar() as progress:
+        opinions = judge.opinions(runs, lambda _: progress("Judging", next(done), len(runs)))
+    found.runs = [job.analyzer.analyze(run, opinions[run.id]) for run in runs]
+    if judge.spent_usd is not None:
+        note(f"The judge cost ${judge.spent_usd:,.4f}.")

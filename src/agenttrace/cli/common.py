@@ -1,13 +1,29 @@
 """What the commands that analyse runs share."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import click
+import rich.progress
+from rich.console import Console
+
 from agenttrace.model.errors import AgentTraceError
+from agenttrace.model.findings import SEVERITY_RANK, Severity
 from agenttrace.model.results import RunResult
 from agenttrace.model.run import Run
-from agenttrace.pipeline.api import Audit, audit
-from agenttrace.settings import load_settings
+from agenttrace.model.spans import Skipped
+from agenttrace.pipeline.api import Audit, make_job
+from agenttrace.pipeline.executors import in_processes, on_cluster
+from agenttrace.pipeline.files import audit_files, find_in_files
+from agenttrace.pipeline.job import Progress
+from agenttrace.reports.safe_text import defused
+
+_LISTED_SKIPS = 20
+# Each worker process holds a shard and its own copy of the libraries.
+_MOST_WORKERS = 8
 
 
 def run_audit(
@@ -20,12 +36,72 @@ def run_audit(
     until_ns: int | None = None,
     scheduler: str | None = None,
 ) -> Audit:
-    return audit(paths, store=store, settings=load_settings(settings_path), scores=scores)
+    """Audit the paths or, with none, the store. With a period, only the runs that started in it."""
+    if paths and scheduler:
+        raise AgentTraceError("--scheduler analyses a store, which its workers read themselves; give no PATH")
+    job = replace(make_job(settings_path, scores), since_ns=since_ns, until_ns=until_ns)
+    with progress_bar() as progress:
+        if paths:
+            audit = audit_files(paths, job, progress)
+        else:
+            from agenttrace.pipeline.stored import audit_store
+            from agenttrace.store import open_store
+
+            execute = on_cluster(scheduler) if scheduler else in_processes(min(_cores(), _MOST_WORKERS))
+            audit = audit_store(open_store(store), job, execute, progress)
+    _note_skipped(audit.skipped)
+    unused = job.labels.keys() - {trace_id for run in audit.runs for trace_id in run.trace_ids}
+    if unused and since_ns is None:
+        note(f"{len(unused)} of the {len(job.labels)} rows in {scores} match no run, such as {min(unused)}.")
+    return audit
 
 
 def find_run(
     ref: str, paths: Sequence[str], store: str, settings_path: Path | None, scores: Path | None = None
 ) -> tuple[Run, RunResult]:
-    found = run_audit(paths, store, settings_path, scores)
-    result = found.runs[-1] if ref == "last" else next(r for r in found.runs if r.id.startswith(ref))
-    return found.load(result.id), result
+    """The run whose id starts with `ref`, or the latest for "last"."""
+    job = make_job(settings_path, scores)
+    if paths:
+        run, skipped = find_in_files(ref, paths, job)
+        _note_skipped(skipped)
+    else:
+        from agenttrace.pipeline.stored import find_in_store
+        from agenttrace.store import open_store
+
+        run = find_in_store(ref, open_store(store), job)
+    return run, job.analyzer.analyze(run)
+
+
+def gate(runs: Sequence[RunResult], fail_on: Severity | None) -> None:
+    """Exit with status 1 if a finding is at least as severe as `fail_on`."""
+    if fail_on is None:
+        return
+    tripped = sum(SEVERITY_RANK[f.severity] >= SEVERITY_RANK[fail_on] for run in runs for f in run.findings)
+    if tripped:
+        note(f"Findings at or above {fail_on}: {tripped}.")
+        raise click.exceptions.Exit(1)
+
+
+def note(message: str) -> None:
+    click.echo(defused(message), err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    console = Console(stderr=True)
+    with rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda activity, done, total: bar.update(
+            task, description=activity, completed=done, total=total
+        )
+
+
+def _note_skipped(skipped: Sequence[Skipped]) -> None:
+    for item in skipped[:_LISTED_SKIPS]:
+        note(f"Skipped {item}")
+    if len(skipped) > _LISTED_SKIPS:
+        note(f"Skipped {len(skipped) - _LISTED_SKIPS} more; --json lists them all.")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

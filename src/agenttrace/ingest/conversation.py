@@ -28,11 +28,13 @@ def read_conversations(team: Team) -> None:
         exchanges = _exchanges(turn, team)
         _mark_new_inputs([exchange.call for exchange in exchanges])
         for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=False):
-            _join_tools(turn, exchange, following and following.call)
+            _join_tools(turn, exchange, following.call if following else None)
         turn.steps.sort(key=lambda step: step.start_ns)
         for tool in turn.tool_calls:
             tool.is_answer = tool.name in ANSWER_TOOLS
-            tool.delegate = tool.delegate or agents.get(transfer_target(tool) or "")
+            if receiver := agents.get(transfer_target(tool) or ""):
+                # Its result is the framework's bookkeeping, often with the whole history in it.
+                tool.delegate, tool.text = receiver, ""
         _find_delegations(team, turn, children.get(turn, []))
         _set_brief_and_reply(team, turn, exchanges)
 
@@ -98,12 +100,13 @@ def _join_tools(turn: Turn, exchange: _Exchange, following: ModelCall | None) ->
         if tool:
             tool.call_id = tool.call_id or request.id
             tool.arguments = request.arguments or tool.arguments
-            if result and (not tool.text or transfer_target(tool)):
+            if result and not tool.text:
                 tool.text = result.text
     if unclaimed and not tools:
         # An agent that acts by writing code asks for no tool, and still gets an observation.
-        request = ToolRequest(unclaimed[0].name or "code")
-        _unspanned(turn, exchange, request, following).text = "\n".join(m.text for m in unclaimed)
+        observed = _unspanned(turn, exchange, ToolRequest(unclaimed[0].name or "code"), following)
+        observed.arguments = "\n".join(call.text.split("```")[1::2]) or call.text
+        observed.text = "\n".join(message.text for message in unclaimed)
     for tool in tools:
         tool.sources = [call]
     if following:

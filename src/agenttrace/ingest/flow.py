@@ -1,4 +1,4 @@
-"""The flow graph: whose words reached whose prompt, by parentage, tool calls, declarations, links and text."""
+"""The flow graph: whose words reached whose prompt, by parentage, tool calls, events, links and text."""
 
 import re
 from bisect import bisect_left
@@ -14,7 +14,7 @@ from agenttrace.ingest.turns import Team
 from agenttrace.ingest.values import listed, text, word
 from agenttrace.model import attributes as ours
 from agenttrace.model.run import Handoff, Run, Turn
-from agenttrace.model.steps import Message, ModelCall, Step
+from agenttrace.model.steps import Message, ModelCall, Step, ToolCall
 
 _NO_READER = "the receiver's model call was not recorded; instrument its model client"
 _BY_REFERENCE = "the handoff points to a file, and the trace does not hold what the file says"
@@ -112,10 +112,10 @@ class _Flow:
         if tool is None and heard is None and turn in self.was_heard:
             return
         received = tool.text if tool and target is None else None
-        if heard:
+        if tool and target and (result := _result_of(tool, target)):
+            received = result.text
+        elif heard:
             received, target = heard[1].text, heard[2]
-        elif tool and target and tool.call_id:
-            received = next((m.text for m in target.new_inputs if m.tool_call_id == tool.call_id), None)
         self._add(turn, parent, "reply", turn.reply, turn.reply_step, target, received)
         if tool and turn.reply_step:
             _link(turn.reply_step, tool)
@@ -133,15 +133,10 @@ class _Flow:
 
     def add_heard(self) -> None:
         for (sender, receiver), (words, message, call) in self.heard.items():
-            if (
-                (sender, receiver) in self.handoffs
-                or sender.agent == receiver.agent
-                and sender.parent is None
-            ):
+            if (sender, receiver) in self.handoffs or (sender.agent == receiver.agent and not sender.parent):
                 continue
-            asker, other_asker = self.briefed_by.get(sender), self.briefed_by.get(receiver)
-            if sender in self.answered and asker and other_asker and asker.agent == other_asker.agent:
-                # Their lead has the reply, and passed it on or shares its history: context, not a handoff.
+            if sender in self.answered:
+                # Its lead has the reply, and passed it on or shares its history: context, not a handoff.
                 continue
             kind = self._kind(sender, receiver)
             self._add(sender, receiver, kind, words.text, words.step, call, message.text)
@@ -257,6 +252,13 @@ class _Flow:
         turns = self.turns_of.get(agent or "", [])
         position = bisect_left(turns, after.index + 1, key=lambda turn: turn.index)
         return turns[position] if position < len(turns) else None
+
+
+def _result_of(tool: ToolCall, reader: ModelCall) -> Message | None:
+    results = [message for message in reader.new_inputs if message.role == "tool"]
+    if len(results) == 1 and results[0].tool_call_id is None:
+        return results[0]
+    return next((m for m in results if tool.call_id and m.tool_call_id == tool.call_id), None)
 
 
 def _has_worked(turn: Turn) -> bool:

@@ -10,7 +10,8 @@ _ROLE_WORDS = {
     "judge": "judge|arbiter|adjudicator|referee|grader|evaluator|裁判|评委",
     "reviewer": "reviewer|review|critic|verifier|verification|validator|qa|审核|审查|评审",
     "aggregator": "aggregator|synthesi[sz]er|summari[sz]er|combiner|merger|汇总",
-    "planner": "planner|orchestrator|supervisor|coordinator|manager|lead|leader|director|router|triage|主管|规划",
+    "planner": "planner|orchestrator|supervisor|coordinator|manager|lead|leader|director|router|triage"
+    "|主管|规划",
 }
 _PATTERNS = {role: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for role, words in _ROLE_WORDS.items()}
 _DUTY = re.compile(
@@ -22,7 +23,11 @@ _DUTY_ROLES = {"judge": "judge", "combine": "aggregator", "merge": "aggregator"}
 @lru_cache(maxsize=1024)
 def role_in_name(name: str) -> str | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return next((role for role, pattern in _PATTERNS.items() if pattern.search(words)), None)
+    found = [
+        (match.start(), role) for role, pattern in _PATTERNS.items() for match in pattern.finditer(words)
+    ]
+    # The last word says what it is: a "review lead" leads.
+    return max(found)[1] if found else None
 
 
 def infer_roles(run: Run) -> None:
@@ -39,8 +44,10 @@ def infer_roles(run: Run) -> None:
         if agent.role_declared:
             continue
         hint = role_in_name(name) or _role_in_instructions(agent)
-        # A name alone misleads: a "change_reviewer" that looks things up on request is a worker.
-        if hint in ("reviewer", "judge", "aggregator") and (read[name] or name not in working):
+        if name in briefing and name == run.turns[0].agent and hint != "reviewer":
+            agent.role = "planner"
+        elif hint in ("reviewer", "judge", "aggregator") and (read[name] or name not in working):
+            # A name alone misleads: a "change reviewer" that looks things up on request is a worker.
             agent.role = hint
         elif name in briefing or (hint == "planner" and name == run.turns[0].agent):
             agent.role = "planner"

@@ -25,6 +25,7 @@ from agenttrace.settings import Settings
 
 RunInput = list[Span] | Transcript
 
+_DEFAULT_WORKFLOWS = {"Agent workflow", "LangGraph"}
 # A sampler's threshold in the trace state. Zero keeps every trace.
 _SAMPLED = re.compile(r"\bot=[^,]*\bth:0*[1-9a-f]")
 
@@ -89,11 +90,13 @@ def _traced_run(spans: list[Span]) -> Run | None:
 
 def _workflow(nodes: list[Node]) -> str:
     """The run's own name for itself, else its first agent's, else its service's."""
-    outer = next((node for node in nodes if node.kind in ("workflow", "agent") or node.agent), None)
-    if outer and (name := word(outer.span.attributes, "gen_ai.workflow.name", "traceloop.workflow.name")):
-        return name
-    if outer:
-        return outer.agent or outer.span.name.removeprefix("invoke_workflow ")
+    for node in nodes:
+        name = node.agent
+        if node.kind == "workflow":
+            stated = word(node.span.attributes, "gen_ai.workflow.name", "traceloop.workflow.name")
+            name = stated or node.span.name.removeprefix("invoke_workflow ")
+        if name and name not in _DEFAULT_WORKFLOWS:
+            return name
     root = nodes[0]
     service = word(root.span.resource, "service.name") or "unknown_service"
     if not service.startswith("unknown_service"):
@@ -145,7 +148,7 @@ def _failure(run: Run, team: Team, origin: Node, top: Node) -> Failure:
     went_on = bool(run.steps) and run.steps[-1].start_ns >= top.end_ns > top.start_ns
     ended_it = top.parent is None or (top.kind == "model" and top.end_ns >= run.turns[0].end_ns)
     return Failure(
-        origin.span.span_id, turn and turn.agent, origin.error or "", fatal=ended_it and not went_on
+        origin.span.span_id, turn.agent if turn else None, origin.error or "", fatal=ended_it and not went_on
     )
 
 

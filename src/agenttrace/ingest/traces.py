@@ -1,4 +1,4 @@
-"""Sorts raw telemetry into runs: drops re-sent spans, attaches logs, and joins traces that belong together."""
+"""Sorts raw telemetry into runs: drops re-sent spans, attaches logs, and joins related traces."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
@@ -14,19 +14,33 @@ Trace = TypeVar("Trace", bound=Hashable)
 
 
 def spans_by_run(telemetry: Telemetry, run_key: str | None) -> list[list[Span]]:
+    by_trace = spans_by_trace(telemetry)
+    links = {
+        trace_id: linked
+        for trace_id, spans in by_trace.items()
+        if (linked := {link.trace_id for span in spans for link in span.links})
+    }
+    keys = {
+        trace_id: key for trace_id, spans in by_trace.items() if run_key and (key := _key(spans, run_key))
+    }
+    groups = join_traces(by_trace.keys(), links, keys)
+    return [[span for trace_id in group for span in by_trace[trace_id]] for group in groups]
+
+
+def spans_by_trace(telemetry: Telemetry) -> dict[str, list[Span]]:
     spans = _distinct(telemetry.spans)
     _attach_logs(spans, telemetry.logs)
     by_trace: dict[str, list[Span]] = defaultdict(list)
-    links: dict[str, set[str]] = defaultdict(set)
-    keys: dict[str, str] = {}
     for span in spans.values():
         by_trace[span.trace_id].append(span)
-        if span.links:
-            links[span.trace_id].update(link.trace_id for link in span.links)
-        if run_key and (key := word(span.attributes, run_key) or word(span.resource, run_key)):
-            keys[span.trace_id] = min(key, keys.get(span.trace_id, key))
-    groups = join_traces(by_trace.keys(), links, keys)
-    return [[span for trace_id in group for span in by_trace[trace_id]] for group in groups]
+    return by_trace
+
+
+def _key(spans: list[Span], run_key: str) -> str | None:
+    stated = (
+        (span.start_ns, word(span.attributes, run_key) or word(span.resource, run_key)) for span in spans
+    )
+    return min(((start, key) for start, key in stated if key), default=(0, None))[1]
 
 
 def join_traces(

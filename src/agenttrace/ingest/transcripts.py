@@ -187,7 +187,8 @@ def _speaker(raw: Mapping[str, Any]) -> str:
 
 def _agent_names(transcript: Transcript) -> set[str]:
     """The speakers who are not people. Group chats record other agents' messages under the user role."""
-    agents, named_users = set(transcript.instructions), set()
+    agents = set(transcript.instructions)
+    named_users: set[str] = set()
     for raw in transcript.messages:
         name, role = _ASIDE.sub("", _speaker(raw)), (word(raw, "role") or "").lower()
         if role in ("system", "developer", "tool", "function") or name.lower() in _PEOPLE:

@@ -1,36 +1,47 @@
-"""The audit, from paths or a store to results."""
+"""The audit, as a Python call."""
 
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from agenttrace.analyzers.analysis import Analyzer
-from agenttrace.ingest.formats import read_paths
-from agenttrace.ingest.runs import build_runs
 from agenttrace.ingest.scores import read_scores
-from agenttrace.model.errors import AgentTraceError
-from agenttrace.model.results import RunResult, Totals
-from agenttrace.model.run import Run
-from agenttrace.model.spans import Skipped
+from agenttrace.pipeline.files import audit_files
+from agenttrace.pipeline.job import Job
+from agenttrace.pipeline.result import Audit
 from agenttrace.settings import Settings, load_settings
 
+__all__ = ["Audit", "audit"]
 
-@dataclass
-class Audit:
-    runs: list[RunResult]
-    skipped: list[Skipped]
-    load: Callable[[str], Run] = field(repr=False)
-
-    @property
-    def totals(self) -> Totals:
-        return Totals.of(run.totals for run in self.runs)
+PathLike = str | os.PathLike[str]
 
 
-def audit(paths: Any = (), *, store: Any = None, settings: Any = None, scores: Any = None) -> Audit:
-    settings = settings or load_settings()
-    analyzer = Analyzer(settings, read_scores(scores) if scores else None)
-    telemetry = read_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
-    runs = {run.id: run for run in build_runs(telemetry, settings)}
-    return Audit([analyzer.analyze(run) for run in runs.values()], telemetry.skipped, runs.__getitem__)
+def audit(
+    paths: PathLike | Iterable[PathLike] = (),
+    *,
+    store: PathLike | None = None,
+    settings: PathLike | Settings | None = None,
+    scores: PathLike | None = None,
+) -> Audit:
+    """Audit the runs in files and folders or, with no paths, in a store.
+
+    `store` defaults to `AGENTTRACE_STORE`, then `./.agenttrace`. `settings` is a TOML file, by default the
+    nearest `agenttrace.toml` or `pyproject.toml`. `scores` is a table of trace ids and their scores.
+    Raises `AgentTraceError` if nothing can be read.
+    """
+    job = make_job(settings, scores)
+    if files := [paths] if isinstance(paths, str | os.PathLike) else list(paths):
+        return audit_files(files, job)
+
+    from agenttrace.pipeline.stored import audit_store
+    from agenttrace.store import open_store
+
+    return audit_store(open_store(store or os.environ.get("AGENTTRACE_STORE") or ".agenttrace"), job)
+
+
+def make_job(settings: PathLike | Settings | None, scores: PathLike | None) -> Job:
+    if not isinstance(settings, Settings):
+        settings = load_settings(None if settings is None else Path(settings))
+    job = Job(settings, read_scores(scores) if scores else {})
+    # A misspelt rule or option is reported now, not after the reading.
+    _ = job.analyzer
+    return job

@@ -10,5 +10,6 @@ def read(node: Node, reader: MessageReader) -> None:
         node.tool.runs_agent = word(mapping(node.tool.arguments), "coworker", "co_worker")
     elif node.kind == "agent" and "crewai" in node.span.scope:
         # Its input and output are dumps of the whole agent and task.
-        node.brief = word(node.span.attributes, "task_description") or ""
-        node.reply = word(mapping(node.reply), "raw") or node.reply
+        output = mapping(node.reply)
+        node.brief = word(node.span.attributes, "task_description") or word(output, "description") or ""
+        node.reply = word(output, "raw") or node.reply

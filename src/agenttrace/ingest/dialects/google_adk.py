@@ -38,6 +38,6 @@ def _read_call(node: Node, call: CallRecord, reader: MessageReader) -> None:
     reasoning, output = call.usage.reasoning_tokens, call.usage.output_tokens
     if reasoning and output and output >= 2 * reasoning and "/" in (call.request.model or ""):
         node.note = (
-            "Google ADK's LiteLlm adapter adds reasoning tokens to an output count that may already hold them. "
+            "Google ADK's LiteLlm adapter adds reasoning to an output count that may already hold it. "
             "The reported counts are kept, so output tokens and cost may be too high."
         )

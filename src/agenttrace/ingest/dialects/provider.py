@@ -7,13 +7,25 @@ from agenttrace.ingest.nodes import PROMPT_ON_SERVER, CallRecord
 from agenttrace.ingest.values import count, first, listed, mapping, number, text, word
 
 
+# Outer objects come before those that they may hold.
+_NESTED = (
+    "extra_body",
+    "config",
+    "generation_config",
+    "output_config",
+    "reasoning",
+    "thinking",
+    "thinking_config",
+    "thinkingConfig",
+)
+
+
 def read_parameters(call: CallRecord, parameters: Mapping[str, Any]) -> None:
     """Fill in what the request's parameters say and the span's own attributes did not."""
     request = call.request
     flat = {**parameters}
-    for key in ("extra_body", "config", "generation_config", "thinking_config", "thinkingConfig", "thinking"):
+    for key in _NESTED:
         flat |= mapping(flat.get(key))
-    flat |= mapping(flat.get("reasoning")) | mapping(flat.get("output_config"))
     if request.thinking_budget is None:
         keys = ("budget_tokens", "thinking_budget", "thinkingBudget", "thinking_token_budget")
         request.thinking_budget = count(flat, *keys)

@@ -20,6 +20,9 @@ def read(node: Node, reader: MessageReader) -> None:
         node.agent = node.span.name.removesuffix(".run")
         if node.agent in _CLASS_NAMES:
             node.agent = _managed_name(node) or node.agent
+        # A managed agent's task comes fenced in the framework's own instructions.
+        _, fenced, task = node.brief.partition("\n---\nTask:\n")
+        node.brief = task.rpartition("\n---\n")[0] if fenced else node.brief
 
 
 def _managed_name(node: Node) -> str | None:

@@ -1,0 +1,83 @@
+"""Keeps results in the store, so that a report analyses only the runs that are new or have changed.
+
+A result is filed under the code that made it, the settings, the run's day and the run's spans. A late
+span, an upgrade or a changed setting therefore misses the cache, and deleting the cache loses nothing.
+"""
+
+import inspect
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+import agenttrace
+from agenttrace.analyzers.engine import all_rules
+from agenttrace.model.results import RunResult
+from agenttrace.settings import Settings
+from agenttrace.store import Store
+
+Entries = dict[str, msgspec.Raw]
+"""Encoded results by key. Traces that make no run are kept too, as None."""
+
+_FOLDER = "results"
+_MOST_FILES_A_DAY = 16
+_SOURCE_FOLDERS = ("analyzers", "ingest", "model", "otlp", "pipeline")
+_decode_entries = msgspec.msgpack.Decoder(Entries).decode
+decode_result = msgspec.msgpack.Decoder(RunResult | None).decode
+
+
+def digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+@cache
+def code_version() -> str:
+    """Changes whenever a result could: with the analysis code, a user's rule or the price list."""
+    package = Path(agenttrace.__file__).parent
+    files = [path for folder in _SOURCE_FOLDERS for path in sorted((package / folder).rglob("*.py"))]
+    for rule in all_rules().values():
+        if rule.family == "custom" and (module := inspect.getmodule(rule.check)) and module.__file__:
+            files.append(Path(module.__file__))
+    return digest(version("genai-prices"), [blake2b(path.read_bytes()).digest() for path in files])
+
+
+class ResultCache:
+    """Never fails: a store that is read-only, or a file that is damaged, only costs time."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._files = store.cache
+        self._code = f"{_FOLDER}/{code_version()}/"
+        self._prefix = f"{self._code}{digest(settings.model_dump_json())}/"
+        self._names = [name for name in self._files.names() if name.startswith(f"{_FOLDER}/")]
+
+    def read(self, day: str) -> Entries:
+        names = [name for name in self._names if name.startswith(f"{self._prefix}{day}/")]
+        entries: Entries = {}
+        for name in names:
+            with suppress(OSError, ValueError):
+                packed = pa.BufferReader(self._files.get(name) or b"")
+                entries |= _decode_entries(pa.CompressedInputStream(packed, "zstd").read())
+        if len(names) > _MOST_FILES_A_DAY and self.write(day, entries):
+            self._delete(names)
+        return entries
+
+    def write(self, day: str, entries: Mapping[str, msgspec.Raw]) -> bool:
+        with suppress(OSError):
+            packed = pa.compress(msgspec.msgpack.encode(entries), "zstd")
+            self._files.put(f"{self._prefix}{day}/{secrets.token_hex(8)}", packed)
+            return True
+        return False
+
+    def drop_other_versions(self) -> None:
+        self._delete([name for name in self._names if not name.startswith(self._code)])
+
+    def _delete(self, names: list[str]) -> None:
+        with suppress(OSError):
+            for name in names:
+                self._files.delete(name)

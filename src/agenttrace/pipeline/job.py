@@ -1,0 +1,79 @@
+"""One audit's terms, and the step that is the same wherever a run comes from."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from agenttrace.analyzers.analysis import Analyzer
+from agenttrace.ingest.runs import RunInput, build_run
+from agenttrace.model.errors import AgentTraceError
+from agenttrace.model.results import Label, RunResult
+from agenttrace.model.run import Run
+from agenttrace.model.spans import Skipped, Transcript
+from agenttrace.settings import Settings
+
+Progress = Callable[[str, int, int], None]
+"""Called with what is being done, how much of it is done, and how much there is."""
+
+_LISTED_MATCHES = 5
+
+
+def no_progress(activity: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass
+class Job:
+    settings: Settings
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    since_ns: int | None = None
+    until_ns: int | None = None
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        return Analyzer(self.settings, self.labels)
+
+    def covers(self, start_ns: int | None) -> bool:
+        """A run belongs to the period in which it started."""
+        if start_ns is None:
+            return self.since_ns is None and self.until_ns is None
+        return (self.since_ns is None or self.since_ns <= start_ns) and (
+            self.until_ns is None or start_ns < self.until_ns
+        )
+
+    def run_of(self, source: RunInput) -> Run | None:
+        run = build_run(source, self.settings)
+        return run and self.analyzer.prepare(run)
+
+    def result_of(self, source: RunInput) -> RunResult | Skipped | None:
+        analyzer = self.analyzer
+        # One run that cannot be analysed must not cost the user all the others.
+        try:
+            run = build_run(source, self.settings)
+            return analyzer.analyze(run) if run else None
+        except Exception as error:
+            if os.environ.get("AGENTTRACE_DEBUG"):
+                raise
+            first = source if isinstance(source, Transcript) else source[0]
+            what = "the transcript" if isinstance(first, Transcript) else f"trace {first.trace_id}"
+            return Skipped(
+                first.source, None, f"{what} could not be analysed: {type(error).__name__}: {error}"
+            )
+
+
+def oldest_first(results: Sequence[RunResult]) -> list[RunResult]:
+    return sorted(
+        results, key=lambda run: (run.start_ns or 0, run.source if run.start_ns is None else "", run.id)
+    )
+
+
+def only_match(ref: str, runs: Sequence[Run]) -> Run:
+    if not runs:
+        raise AgentTraceError(
+            "there are no runs yet" if ref == "last" else f"no run has an id that starts with {ref}"
+        )
+    if len(runs) > 1:
+        ids = ", ".join(run.id for run in runs[:_LISTED_MATCHES])
+        raise AgentTraceError(f"several runs start with {ref}, such as {ids}; give more of the id")
+    return runs[0]

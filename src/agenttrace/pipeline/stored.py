@@ -1,0 +1,177 @@
+"""Audits the runs in a store: finds them in its index, takes what is cached, and shares out the rest."""
+
+import gc
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import msgspec
+
+from agenttrace.ingest.traces import join_traces, spans_by_run, spans_by_trace
+from agenttrace.model.errors import AgentTraceError
+from agenttrace.model.results import RunResult
+from agenttrace.model.run import Run
+from agenttrace.model.spans import Skipped, Telemetry
+from agenttrace.pipeline.cache import Entries, ResultCache, code_version, decode_result, digest
+from agenttrace.pipeline.executors import Executor, in_process
+from agenttrace.pipeline.job import Job, Progress, no_progress, oldest_first, only_match
+from agenttrace.pipeline.result import Audit
+from agenttrace.store import Store
+
+# How far outside a period to look for traces that are joined to one inside it.
+JOIN_MARGIN_NS = 24 * 3600 * 10**9
+SHARD_BYTES = 24 * 2**20
+_MOST_PREFIX_MATCHES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Group:
+    """The traces of one run."""
+
+    key: str
+    trace_ids: tuple[str, ...]
+    days: tuple[str, ...]
+    bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Shard:
+    store: Store
+    job: Job
+    day: str
+    groups: list[_Group]
+    code_version: str
+
+
+def audit_store(
+    store: Store, job: Job, execute: Executor = in_process, progress: Progress = no_progress
+) -> Audit:
+    cache = ResultCache(store, job.settings)
+    results: list[RunResult] = []
+    skipped: list[Skipped] = []
+    shards: list[_Shard] = []
+    with _without_cycle_collection():
+        for day, groups in groupby(_groups(store, job), key=lambda group: group.days[0]):
+            cached, missing = cache.read(day), []
+            for group in groups:
+                if group.key not in cached:
+                    missing.append(group)
+                elif result := decode_result(cached[group.key]):
+                    results.append(result)
+            shards += _shards(store, job, day, missing)
+    if shards:
+        cache.drop_other_versions()
+        progress("Analysing", 0, len(shards))
+        for done, (day, encoded, failed) in enumerate(execute(_analyse, shards), 1):
+            entries: Entries = {key: msgspec.Raw(value) for key, value in encoded.items()}
+            cache.write(day, entries)
+            results += filter(None, map(decode_result, entries.values()))
+            skipped += failed
+            progress("Analysing", done, len(shards))
+    for result in results:
+        result.source = store.location
+    trace_ids = {result.id: result.trace_ids for result in results}
+
+    def load(run_id: str) -> Run:
+        by_trace = spans_by_trace(store.read(trace_ids[run_id]))
+        run = job.run_of([span for spans in by_trace.values() for span in spans]) if by_trace else None
+        return only_match(run_id, [run] if run else [])
+
+    return Audit(oldest_first(results), sorted(skipped, key=str), load)
+
+
+def find_in_store(ref: str, store: Store, job: Job) -> Run:
+    if ref == "last":
+        run = next(filter(None, (_run_around(trace_id, store, job) for trace_id in store.latest())), None)
+        return only_match(ref, [run] if run else [])
+    around = (_run_around(trace_id, store, job) for trace_id in store.find(ref)[:_MOST_PREFIX_MATCHES])
+    return only_match(ref, list({run.id: run for run in around if run}.values()))
+
+
+def _groups(store: Store, job: Job) -> list[_Group]:
+    """The runs that started in the job's period, in the order that the store reads fastest."""
+    since = None if job.since_ns is None else job.since_ns - JOIN_MARGIN_NS
+    until = None if job.until_ns is None else job.until_ns + JOIN_MARGIN_NS
+    index = store.index(since, until, job.settings.run_key).to_pydict()
+    ids = index["trace_id"]
+    row_of = {trace_id: row for row, trace_id in enumerate(ids)}
+    links = {trace_id: linked for trace_id, linked in zip(ids, index["links"], strict=True) if linked}
+    keys = {trace_id: key for trace_id, key in zip(ids, index["key"], strict=True) if key}
+    groups = []
+    for traces in join_traces(row_of, links, keys):
+        rows = [row_of[trace_id] for trace_id in traces]
+        if job.covers(min(index["start_ns"][row] for row in rows)):
+            key = digest([(ids[row], index["fingerprint"][row], job.labels.get(ids[row])) for row in rows])
+            days = sorted({day for row in rows for day in index["days"][row]})
+            groups.append(_Group(key, tuple(traces), tuple(days), sum(index["bytes"][row] for row in rows)))
+    return sorted(groups, key=lambda group: (group.days[0], group.trace_ids))
+
+
+def _shards(store: Store, job: Job, day: str, groups: list[_Group]) -> Iterator[_Shard]:
+    parts: dict[int, list[_Group]] = defaultdict(list)
+    size = 0
+    for group in groups:
+        parts[size // SHARD_BYTES].append(group)
+        size += group.bytes
+    for part in parts.values():
+        labels = {
+            trace: job.labels[trace] for group in part for trace in group.trace_ids if trace in job.labels
+        }
+        yield _Shard(store, replace(job, labels=labels), day, part, code_version())
+
+
+def _analyse(shard: _Shard) -> tuple[str, dict[str, bytes], list[Skipped]]:
+    """Runs wherever the executor sends it. It reads its own spans, and returns only small results."""
+    if shard.code_version != code_version():
+        raise AgentTraceError("a worker has another version of agenttrace, its rules or genai-prices")
+    trace_ids = [trace_id for group in shard.groups for trace_id in group.trace_ids]
+    days = {day for group in shard.groups for day in group.days}
+    encoded, skipped = {}, []
+    with _without_cycle_collection():
+        by_trace = spans_by_trace(shard.store.read(trace_ids, days))
+    for group in shard.groups:
+        if spans := [span for trace_id in group.trace_ids for span in by_trace.pop(trace_id, ())]:
+            result = shard.job.result_of(spans)
+            if isinstance(result, Skipped):
+                skipped.append(result)
+            else:
+                encoded[group.key] = msgspec.msgpack.encode(result)
+    return shard.day, encoded, skipped
+
+
+def _run_around(trace_id: str, store: Store, job: Job) -> Run | None:
+    telemetry = store.read([trace_id])
+    known = {trace_id} | _sharing_key(trace_id, telemetry, store, job)
+    telemetry.extend(store.read(known - {trace_id}) if len(known) > 1 else Telemetry())
+    newest: Collection[str] = known
+    while newest:
+        linked = {link.trace_id for span in telemetry.spans for link in span.links}
+        newest = (linked | set(store.linking_to(newest))) - known
+        known = known | newest
+        telemetry.extend(store.read(newest) if newest else Telemetry())
+    runs = spans_by_run(telemetry, job.settings.run_key)
+    own = next((spans for spans in runs if any(span.trace_id == trace_id for span in spans)), None)
+    return job.run_of(own) if own else None
+
+
+def _sharing_key(trace_id: str, telemetry: Telemetry, store: Store, job: Job) -> set[str]:
+    if job.settings.run_key is None or not telemetry.spans:
+        return set()
+    start = min(span.start_ns for span in telemetry.spans)
+    index = store.index(start - JOIN_MARGIN_NS, start + JOIN_MARGIN_NS, job.settings.run_key).to_pydict()
+    keys = dict(zip(index["trace_id"], index["key"], strict=True))
+    return {other for other, key in keys.items() if key and key == keys.get(trace_id)}
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Making millions of objects with no cycles sets off full collections that find nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

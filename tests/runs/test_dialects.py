@@ -1,0 +1,159 @@
+"""Layouts of which there is no recorded trace, written from their documented attributes."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agenttrace.ingest.runs import build_runs
+from agenttrace.model.spans import LogRecord, Span, Telemetry
+from agenttrace.pipeline.job import Job
+from agenttrace.settings import Settings
+
+
+def span(span_id, parent, name, start, end, attributes, **fields):
+    return Span("t", span_id, parent, name, start * 10**9, end * 10**9, attributes, **fields)
+
+
+def run_of(*spans, logs=()):
+    (run,) = build_runs(Telemetry(list(spans), list(logs)), Settings())
+    return run
+
+
+def input_tokens(run):
+    return [(call.agent, call.usage.input_tokens) for call in run.model_calls]
+
+
+def test_a_claude_code_subagent():
+    def request(tokens, **more):
+        return {"model": "claude-sonnet-4-5", "input_tokens": tokens, "output_tokens": 5, **more}
+
+    run = run_of(
+        span("1", None, "claude_code.interaction", 0, 9, {"user_prompt": "<REDACTED>"}),
+        span("2", "1", "claude_code.llm_request", 0, 1, request(10, cache_read_tokens=5, effort="high")),
+        span("3", "1", "claude_code.tool", 1, 5, {"tool_name": "Task", "subagent_type": "Explore"}),
+        span("4", "3", "claude_code.tool.execution", 1, 5, {"success": True}),
+        span("5", "4", "claude_code.llm_request", 2, 3, request(20, agent_id="a1")),
+        span("6", "4", "claude_code.tool", 3, 4, {"tool_name": "Bash", "agent_id": "a1"}),
+        span("7", "6", "claude_code.tool.execution", 3, 4, {"success": False, "error": "exit 1"}),
+        span("8", "1", "claude_code.llm_request", 5, 6, request(30)),
+    )
+    assert input_tokens(run) == [("claude_code", 15), ("Explore", 20), ("claude_code", 30)]
+    assert [(tool.name, tool.error) for tool in run.tool_calls] == [("Task", None), ("Bash", "exit 1")]
+    assert (len(run.handoffs), len(run.failures), run.question) == (2, 1, "")
+
+
+def test_agent_framework_repeats_usage_and_keeps_settings_on_the_agent():
+    usage = {"gen_ai.usage.input_tokens": 40, "gen_ai.usage.output_tokens": 4}
+    agent = {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.agent.name": "lead",
+        "gen_ai.request.max_tokens": 99,
+    }
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": '["length"]'}
+    run = run_of(
+        span("1", None, "invoke_agent", 0, 2, agent | usage), span("2", "1", "chat", 0, 1, chat | usage)
+    )
+    (call,) = run.model_calls
+    assert (call.usage.input_tokens, call.request.max_tokens, call.finish_reason) == (40, 99, "length")
+
+
+def test_langgraph_agents_that_are_wrapped_as_tools():
+    def node(kind, agent, namespace, **more):
+        metadata = json.dumps(
+            {"lc_agent_name": agent, "langgraph_node": "", "langgraph_checkpoint_ns": namespace}
+        )
+        return {"openinference.span.kind": kind, "metadata": metadata, **more}
+
+    def tokens(count):
+        return {"llm.token_count.prompt": count, "llm.token_count.completion": 1}
+
+    run = run_of(
+        span("1", None, "lead", 0, 9, node("CHAIN", "lead", "")),
+        span("2", "1", "ChatOpenAI", 0, 1, node("LLM", "lead", "model:1", **tokens(10))),
+        span("3", "1", "ask", 1, 4, node("TOOL", "lead", "tools:2")),
+        span("4", "3", "reader", 1, 4, node("CHAIN", "reader", "tools:2")),
+        span("5", "4", "ChatOpenAI", 2, 3, node("LLM", "reader", "tools:2|model:3", **tokens(20))),
+        span("6", "1", "ChatOpenAI", 4, 5, node("LLM", "lead", "model:4", **tokens(30))),
+    )
+    assert input_tokens(run) == [("lead", 10), ("reader", 20), ("lead", 30)]
+    assert [(h.sender.agent, h.kind) for h in run.handoffs] == [("lead", "brief"), ("reader", "reply")]
+
+
+def test_messages_in_old_style_log_records_even_when_resent():
+    logs = [
+        LogRecord("t", "1", "gen_ai.user.message", 1, {}, {"content": "When?"}),
+        LogRecord(
+            "t", "1", "gen_ai.choice", 2, {}, {"finish_reason": "stop", "message": {"content": "09:40"}}
+        ),
+    ]
+    values = {"gen_ai.system": "openai", "gen_ai.request.model": "gpt-4o", "gen_ai.usage.prompt_tokens": 9}
+    run = run_of(span("1", None, "chat", 0, 1, values), logs=logs * 2)
+    assert (run.question, run.answer, input_tokens(run)) == ("When?", "09:40", [("agent", 9)])
+
+
+@pytest.mark.parametrize(
+    ("parameters", "budget", "effort"),
+    [
+        ({"thinking": {"type": "enabled", "budget_tokens": 2048}}, 2048, None),
+        ({"output_config": {"effort": "max"}}, None, "max"),
+        ({"config": {"thinking_config": {"thinking_level": "LOW"}}}, None, "low"),
+        ({"thinking_config": {"thinking_budget": -1}}, None, None),
+    ],
+)
+def test_each_providers_way_of_asking_for_thinking(parameters, budget, effort):
+    values = {"openinference.span.kind": "LLM", "llm.invocation_parameters": json.dumps(parameters)}
+    request = run_of(span("1", None, "llm", 0, 1, values)).model_calls[0].request
+    assert (request.thinking_budget, request.effort) == (budget, effort)
+
+
+KEYS = """gen_ai.operation.name openinference.span.kind traceloop.span.kind gen_ai.agent.name gen_ai.tool.name
+    gen_ai.request.model gen_ai.usage.input_tokens gen_ai.usage.output_tokens gen_ai.usage.cache_read.input_tokens
+    gen_ai.input.messages gen_ai.output.messages gen_ai.tool.definitions gen_ai.tool.call.arguments metadata
+    gen_ai.tool.call.result gen_ai.prompt.0.content llm.input_messages.0.message llm.invocation_parameters llm.tools
+    input.value output.value llm.request.type gcp.vertex.agent.event_id gcp.vertex.agent.llm_request success
+    metadata.usage_object agenttrace.score agenttrace.gold agenttrace.role error.type""".split()
+KINDS = [
+    "chat",
+    "invoke_agent",
+    "execute_tool",
+    "LLM",
+    "AGENT",
+    "TOOL",
+    "tool",
+    "transfer_to_chat",
+    "final_answer",
+]
+VALUES = st.sampled_from(
+    [*KINDS, "", "[{", '[{"role": "tool"}]', '{"tools": [1]}', 7, -1, 1e30, None, [], [{}], {}]
+)
+SPANS = st.lists(
+    st.tuples(
+        st.integers(0, 6),
+        st.integers(0, 5),
+        st.integers(0, 5),
+        st.sampled_from(KINDS[:3]),
+        st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=6),
+    ),
+    min_size=1,
+    max_size=6,
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(SPANS)
+def test_any_tangle_of_spans_is_analysed_with_every_span_counted(rows):
+    spans = [
+        span(
+            str(index),
+            str(parent) if parent else None,
+            "x",
+            start,
+            end,
+            {"gen_ai.operation.name": kind} | values,
+        )
+        for index, (parent, start, end, kind, values) in enumerate(rows, 1)
+    ]
+    result = Job(Settings()).result_of(spans)
+    assert result is None or result.totals.spans == len(spans) >= result.totals.llm_calls

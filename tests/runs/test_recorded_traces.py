@@ -1,0 +1,128 @@
+"""Exact numbers on real frameworks' traces, and on known faults of other tracers."""
+
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import agenttrace
+from agenttrace.ingest.formats import read_paths
+from agenttrace.model.results import known_sum
+
+from support.traces import otlp_json
+
+DATA = Path(__file__).parent / "data"
+COUNTS = (
+    "spans",
+    "llm_calls",
+    "errors",
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "reasoning_tokens",
+)
+
+
+def labels(suite):
+    return json.loads((DATA / f"{suite}.json").read_text(encoding="utf-8"))
+
+
+FRAMEWORKS, QUIRKS = labels("frameworks"), labels("quirks")
+TEAMS = [name for name, label in FRAMEWORKS.items() if "delegations" in label]
+
+
+def files(name):
+    return sorted(DATA.glob(f"*/{name}.*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [*FRAMEWORKS.items(), *QUIRKS.items()], ids=[*FRAMEWORKS, *QUIRKS]
+)
+def test_totals_are_exact(name, label):
+    audit = agenttrace.audit(files(name))
+    totals = audit.totals
+    got = {key: getattr(totals, key) for key in COUNTS}
+    got |= {"runs": len(audit.runs), "priced": not totals.unpriced_calls}
+    assert {key: got[key] for key in got if key in label} == {key: label[key] for key in got if key in label}
+    if "cost_usd" in label:
+        assert totals.cost_usd == pytest.approx(label["cost_usd"])
+    assert audit.skipped == []
+
+
+@pytest.mark.parametrize("name", TEAMS)
+def test_the_team_is_rebuilt(name):
+    label = FRAMEWORKS[name]
+    (run,) = agenttrace.audit(files(name)).runs
+    lead = label["delegations"][0][0]
+    assert {agent.name: agent.input_tokens for agent in run.agents} == label["input_tokens_by_agent"]
+    assert {agent.name: agent.role for agent in run.agents if agent.role != "worker"} == {lead: "planner"}
+    assert run.shape == "orchestrator"
+    assert sorted((h.sender, h.receiver, h.kind) for h in run.handoffs) == sorted(
+        handoff
+        for _, worker in label["delegations"]
+        for handoff in [(lead, worker, "brief"), (worker, lead, "reply")]
+    )
+    assert known_sum(agent.cost_usd for agent in run.agents) == pytest.approx(run.totals.cost_usd)
+
+
+@pytest.mark.parametrize("name", [name for name in TEAMS if FRAMEWORKS[name].get("faults")])
+def test_a_reply_is_what_the_lead_read_and_not_what_the_span_claims(name):
+    (fault,) = FRAMEWORKS[name]["faults"]
+    audit = agenttrace.audit(files(name))
+    run = audit.load(audit.runs[0].id)
+    (reply,) = [h for h in run.handoffs if h.sender.agent == fault["agent"]]
+    assert any(fault["fact"].rstrip("%") in tool.text for tool in reply.sender.tool_calls if tool.is_work)
+    assert reply.text.strip() in reply.received
+    assert fault["fact"] not in reply.received
+    assert reply.gap is None
+    assert run.answer_step.agent == reply.receiver.agent
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "max_tokens", "budget"),
+    [
+        ("autogen-loss", "high", 8192, None),
+        ("google_adk_legacy-loss", None, 8192, 6144),
+        ("langgraph_openinference-loss", "high", 8192, None),
+        ("litellm-loss", "high", 8192, None),
+        ("openai_agents-loss", "high", 8192, None),
+        ("strands-loss", None, None, None),
+    ],
+)
+def test_what_was_requested(name, effort, max_tokens, budget):
+    call = agenttrace.audit(files(name)).runs[0].calls[0]
+    assert (call.thinking.effort, call.max_tokens, call.thinking.budget) == (effort, max_tokens, budget)
+
+
+def test_a_run_without_content_is_unchecked_and_not_healthy():
+    (run,) = agenttrace.audit(files("google_adk_no_content-loss")).runs
+    assert "handoff-loss" in {item.rule for item in run.not_checked}
+    assert any("LiteLlm adapter" in note for note in run.notes)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "name",
+    [
+        "autogen_swarm-loss",
+        "pydantic_ai-loss",
+        "smolagents-loss",
+        "strands-loss",
+        "parent-cycle",
+        "two-instrumentors",
+    ],
+)
+def test_shuffling_splitting_and_resending_change_nothing(name, seed, tmp_path):
+    chance = random.Random(seed)
+    spans = read_paths(files(name)).spans
+    spans += chance.choices(spans, k=len(spans) // 2)
+    chance.shuffle(spans)
+    for part in range(4):
+        (tmp_path / f"{part}.json").write_text(json.dumps(otlp_json(spans[part::4])))
+
+    def results(paths):
+        return [replace(run, source="") for run in agenttrace.audit(paths).runs]
+
+    assert results(tmp_path) == results(files(name))
