@@ -1,0 +1,61 @@
+"""Patches that wait for their module's import, and can be undone."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import wrapt
+
+from agenttrace.instrumentation.guard import guarded
+
+Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
+"""Called with the original, the instance if it is a method, and the arguments."""
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._active = True
+        self._undo: list[Callable[[], None]] = []
+
+    def on_import(self, name: str, patch: Callable[[ModuleType], None]) -> None:
+        """Patch the module now if it is loaded, and otherwise when the host imports it."""
+
+        def hook(module: ModuleType) -> None:
+            with guarded:
+                if self._active:
+                    patch(module)
+
+        wrapt.register_post_import_hook(hook, name)
+
+    def on_undo(self, action: Callable[[], None]) -> None:
+        self._undo.append(action)
+
+    def wrap(self, owner: Any, name: str, wrapper: Wrapper) -> None:
+        self._replace(owner, name, wrapt.FunctionWrapper(vars(owner)[name], wrapper, lambda: self._active))
+
+    def wrap_everywhere(self, module: ModuleType, name: str, wrapper: Wrapper) -> None:
+        """Also where `from module import name` has already copied the function."""
+        original = vars(module)[name]
+        self.wrap(module, name, wrapper)
+        for other_name, other in list(sys.modules.items()):
+            if type(other) is ModuleType and other_name.partition(".")[0] != module.__name__:
+                for alias in [alias for alias, value in list(vars(other).items()) if value is original]:
+                    self._replace(other, alias, vars(module)[name])
+
+    def undo(self) -> None:
+        self._active = False
+        while self._undo:
+            with guarded:
+                self._undo.pop()()
+
+    def _replace(self, owner: Any, name: str, replacement: Any) -> None:
+        original = vars(owner)[name]
+        setattr(owner, name, replacement)
+
+        def restore() -> None:
+            # If another library has patched over ours, ours stays in place and passes calls through.
+            if vars(owner).get(name) is replacement:
+                setattr(owner, name, original)
+
+        self.on_undo(restore)
