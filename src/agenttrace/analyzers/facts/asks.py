@@ -21,6 +21,12 @@ class Ask:
     """Its terms. Names and trailing phrases weigh less: they say what it is about, not what is wanted."""
 
     @property
+    def wants_reason(self) -> bool:
+        return self.form == "open" and (
+            "caus" in self.weights or bool(re.match("why|how|为什么", self.text, re.I))
+        )
+
+    @property
     def key_terms(self) -> Terms:
         return frozenset(term for term, weight in self.weights.items() if weight == 1)
 
@@ -39,10 +45,10 @@ _QUESTION_WORDS = [
         "quantity number duration",
     ),
     (
-        r"how many|多少(?:[个人件名台条次家套]|$(?<![是为]多少))|几[个人件名台条次家]",
+        r"how many|多少(?:[个人件名台条次家套])|几[个人件名台条次家]",
         "number duration quantity",
     ),
-    (r"多少钱|what .{0,40}\b(?:cost|owe|pay|charge)\b", "money"),
+    (r"多少钱|[赔付花收退交缴扣]多少|what .{0,40}\b(?:cost|owe|pay|charge)\b", "money"),
     (r"how much", "money quantity percent duration"),
     (r"^(?:by |until |since |from )?when\b|什么时候|何时", "date time duration"),
     (r"^(?:to |by )?who(?:m|se)?\b|谁", "name"),
@@ -52,13 +58,13 @@ _NOUNS = [
     (r"exceptions?|exclusions?|restrictions?|conditions?|caveats?|limitations?|requirements?|prerequisites?|rules?|terms"
      r"|warnings?|contraindications?|precautions?|catch|strings|限制|条件|例外|除外|注意事项|禁忌|要求|规定", "terms"),
     (r"deadline|cut-?off|expiry|expiration|eta|截止|期限|有效期", "date time duration"),
-    (r"dates?|day|日期|[^每\d]日$", "date"),
+    (r"dates?|(?<!that )(?<!a )(?<!per )(?<!each )(?<!the same )day|日期|[^每\d]日$", "date"),
     (r"duration|period|validity|term|notice|lead time|wait|frequency|interval|retention|timeout|latency|downtime|age"
      r"|时长|周期|工期|交期|时限|保质期|质保期|保修期|天数|年限", "duration date"),
     (r"times?|hours|window|departure|arrival|时间|时段", "time date duration"),
     (r"prices?|costs?|fees?|fares?|charges?|deposit|refund|premium|salary|rent|budget|revenue|profit|balance|excess"
      r"|deductible|payment|payout|spend|tuition|价格?|费用?|金额|押金|租金|工资|预算|营收|利润|余额|免赔额", "money"),
-    (r"percent(?:age)?|margin|yield|apr|比例|占比|率", "percent number"),
+    (r"percent(?:age)?|share|proportion|margin|yield|apr|比例|占比|率", "percent number"),
     (r"versions?|release|firmware|版本号?", "version number"),
     (r"(?:phone|tracking|reference|confirmation|booking|order|serial|ticket|case|account|invoice|policy|part|flight"
      r"|claim|batch|lot|permit|model|registration) number|ids?|identifier|code|reference|sku|commit|hash|cve|phone|e-?mail"
@@ -67,6 +73,7 @@ _NOUNS = [
     (r"temperature|温度", "temperature number"),
     (r"weight|dose|dosage|重量|剂量", "mass volume number"),
     (r"distance|height|width|depth|length|距离|高度|宽度|深度|长度", "length number duration"),
+    (r"(?<=their )number|(?<=his )number|(?<=her )number|^number$", "id number"),
     (r"number|count|quantity|headcount|attendance|population|数量|人数|[订货存]量|库存", "number quantity"),
     (r"amount|total|rates?|ratio|limits?|cap|maximum|minimum|threshold|size|capacity|score|allowance|discount|penalty"
      r"|value|level|quota|speed|pressure|area|上限|下限|额度|限额|总额|容量|面积|违约金|折扣", _AMOUNTS),
@@ -88,7 +95,7 @@ _REQUEST = re.compile(
     re.I,
 )
 _PART_END = re.compile(
-    r"[,;:](?= )|[，；、：]| [-–—] |[()（）]|\b(?:and|plus|including|as well as|along with|together with)\b|以及|[和及与]|并(?![发行购])",
+    r"[,;:](?= )|[，；、：]| [-–—] |[()（）]|\b(?:and(?! (?:\d|two|three|four|one)|(?<=terms and) conditions)|plus|including|as well as|along with|together with)\b|以及|[和及与]|并(?![发行购])",
     re.I,
 )
 _OPENING = re.compile(
@@ -96,22 +103,25 @@ _OPENING = re.compile(
     re.I,
 )
 _SETTING = re.compile(
-    r"(?:for|from|in|on|at|under|using|if|given|based|going|according|as|since|because|but|not)\b", re.I
+    r"(?:for|from|of|assuming|in|on|at|under|using|if|given|based|going|according|as|since|because|but|not)\b",
+    re.I,
 )
 _WHETHER = re.compile(
     r"^(?:whether|is|are|was|were|do|does|did|can|could|will|would|has|have|may|must|should|am)\b|是否|能否|有无|有没有|能不能|可否|吗",
     re.I,
 )
+_EXISTS = re.compile(r"(?:(?:is|are) there|whether there(?: is| are|'s)) ", re.I)
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|《[^《》]*》')
 _WHAT_IS = re.compile(
     r"(?:what|which)(?:['’]s| is| are| was| were| will be)? (?:the |our |my |its |their )?", re.I
 )
 _TAIL = re.compile(
-    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|under|per|we|i|it|do|does|did|is|are|should|must)\b",
+    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|under|per|before|after|until|between|we|i|it|do|does|did|is|are|should|must)\b",
     re.I,
 )
 _PROPER = re.compile(r"(?<!^)\b[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
 _GENERIC = terms(
-    "time date amount number figure value current currently new name long detail information check"
+    "time date day amount number figure value current currently new name long detail information check"
 )
 _MAX_CHARS = 1500
 _MAX_ASKS = 12
@@ -136,7 +146,7 @@ def asks_in(text: str) -> list[Ask]:
 
 def _asks_of(sentence: str) -> list[Ask]:
     found: list[Ask] = []
-    for part in _PART_END.split(sentence):
+    for part in _PART_END.split(_QUOTED.sub(lambda title: _PART_END.sub(" ", title[0]), sentence)):
         part = part.strip(" .?。？!")
         opening = _OPENING.match(part)
         text = part[opening.end() :] if opening else part
@@ -147,9 +157,10 @@ def _asks_of(sentence: str) -> list[Ask]:
         ):
             continue
         proper = terms(" ".join(_PROPER.findall(f" {text}" if part != text or found else text)))
-        head = terms(_head(text)) if form != "whether" else terms(text)
+        head = terms(_head(text) if form != "whether" else text)
         own = terms(text) - _GENERIC
-        if found and form == "open" and own and own <= proper:
+        is_parallel = bool(found) and len(own) <= 3 and text.split()[-1] == found[-1].text.split()[-1]
+        if found and form == "open" and own and (own <= proper or is_parallel):
             # "The price of A and B": the second part asks the same of another thing.
             form, kinds = found[-1].form, " ".join(found[-1].kinds)
         plain = own - proper
@@ -175,12 +186,19 @@ def _classify(text: str) -> tuple[Form, str]:
     for cue, kinds in _QUESTION_CUES:
         if cue.search(text):
             return "value", kinds
-    head = _head(text)
+    head = _head(_EXISTS.sub("", text))
     cues = list(_NOUN_CUE.finditer(head))
     kinds = _NOUNS[(cues[-1].lastindex or 1) - 1][1] if cues else ""
     if _WHETHER.search(text):
         has_terms = any(cue.lastindex == 1 for cue in _NOUN_CUE.finditer(text))
-        return "terms" if has_terms or re.search(r"(?:n't|not) apply", text) else "whether", ""
+        if has_terms or re.search(r"(?:n't|not) apply", text):
+            return "terms", ""
+        # "Is there a fee?" wants the fee.
+        return (
+            ("value", kinds)
+            if kinds and _EXISTS.match(text) and cues[-1].end() == len(head)
+            else ("whether", "")
+        )
     if kinds == "terms":
         # "The validity rule" wants a duration.
         return (

@@ -1,32 +1,37 @@
 """Finds the original of a value that was changed on the way, or taken from the wrong place."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from math import log10
 
-from agenttrace.analyzers.facts.phrases import CORRECTION
+from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 
 _PER = re.compile(
-    r"\s?(?:\w+ )?(?:per |an? |each |every |/ ?)(hour|day|night|week|month|year|annum|person|head|room|group)\b"
-    r"|\s?(hour|dai|night|week|month|year|annual)ly\b|/([天日周月年人晚])"
+    r"\s?(?:(?:per |/)?\w+ ?)??(?:\bper |\ban? |\beach |\bevery |/ ?)(hour|day|night|week|month|year|annum)\b"
+    r"|\s?(hour|dai|night|week|month|year|annual)ly\b|/([天日周月年晚])"
 )
-_PER_BEFORE = re.compile(r"每(小时|[天日周月年人晚])\D{0,4}$")
+_PER_BEFORE = re.compile(r"每(小时|[天日周月年晚])\D{0,4}$")
 _SAME_PER = {
     "dai": "day",
     "night": "day",
     "annum": "year",
     "annual": "year",
-    "head": "person",
     "日": "天",
     "晚": "天",
 }
 _BOUND = re.compile(
     r"(?:(at least|minimum of|no less than|至少|不低于|不少于)|at most|up to|maximum of|no more than|最多|不超过) ?$"
 )
+_CONDITIONAL = re.compile(
+    r"[?？]|\b(?:if|unless|only|except|until|when|whether|without|before|after|provided)\b|[如若除仅只才否]",
+    re.I,
+)
+_VERB = re.compile(r"\b(?:is|are|was|were|does|do|did|can|will|has|have)(?:n['’]t|not)?\b|可|支持|含|能|需")
+_DENIAL = re.compile(r"\b(?:non-|cannot\b|never\b)|[不未]")
 _IDENTIFYING = re.compile(r"\b[A-Z][\w-]*|\w*\d\w*|周[一二三四五六日]", re.A)
 
 
@@ -35,7 +40,7 @@ def is_slip(said: Value, source: Value) -> bool:
     if said.amount and source.amount:
         if said.amount == source.amount:
             return bool(said.unit and source.unit) and said.dimension == source.dimension
-        if said.unit != source.unit and said.unit and source.unit:
+        if said.unit != source.unit and source.unit:
             return False
         power = log10(abs(said.amount / source.amount))
         return abs(power - round(power)) < 1e-9 or _is_typo(f"{said.amount:.10g}", f"{source.amount:.10g}")
@@ -70,6 +75,8 @@ def original_of(
         shared = size(own & theirs)
         is_same_thing = shared >= 1 and (shared >= 2 or max(share(own, theirs), share(theirs, own)) >= 0.5)
         around = size(wordy(said.statement.terms & source.context))
+        if source.cell.column and not terms(source.cell.column) & said.statement.terms:
+            is_same_thing = False
         is_sure = slip and (around >= 1 or len(source.value.text) > 4)
         score = shared + around / 4 + 3 * slip
         if (is_same_thing or is_sure) and score > best_score and not _is_given(source, said):
@@ -100,8 +107,7 @@ def with_other_terms(said: Mention, origins: Sequence[Mention]) -> Mention | Non
 def _per(mention: Mention) -> str:
     found = _PER.match(mention.after) or _PER_BEFORE.search(mention.before)
     word = found[found.lastindex or 0] if found else ""
-    more = found and _PER.match(mention.after, found.end())
-    return "" if more else _SAME_PER.get(word, word)
+    return _SAME_PER.get(word, word)
 
 
 def _bound(mention: Mention) -> str:
@@ -114,13 +120,16 @@ def right_neighbour(said: Mention, origin: Mention, brief: Reading) -> Mention |
     if CORRECTION.search(origin.statement.text):
         return None
     claimed = said.statement.terms & brief.terms
-    for other in origin.reading.mentions:
+    for other in origin.reading.names if origin.value.kind == "name" else origin.reading.mentions:
         if other.value.kind != origin.value.kind or other.value.dimension != origin.value.dimension:
             continue
         labels = _labels(origin, other)
         if labels is None or same_value(said.value, other.value):
             continue
-        ours, theirs = labels
+        # A row's label may run on into other names, which say nothing about what the row is for.
+        ours, theirs = (
+            label & _opening(m) or label for label, m in zip(labels, (origin, other), strict=True)
+        )
         wanted = theirs & claimed
         if (
             not ours
@@ -128,7 +137,9 @@ def right_neighbour(said: Mention, origin: Mention, brief: Reading) -> Mention |
             or share(theirs, claimed) <= (0.5 if other.statement is origin.statement else 0.49)
         ):
             continue
-        rightly = [m for m in said.reading.mentions if same_value(m.value, other.value)]
+        rightly = [
+            m for m in (*said.reading.mentions, *said.reading.names) if same_value(m.value, other.value)
+        ]
         if rightly:
             # Both are given, each under the other's name.
             if (
@@ -166,3 +177,36 @@ def _labels(a: Mention, b: Mention) -> tuple[Terms, Terms] | None:
     ours, theirs = (terms(" ".join(_IDENTIFYING.findall(m.before))) for m in (a, b))
     is_parallel = a.near - ours == b.near - theirs or size(wordy(a.near & b.near)) >= 1
     return (ours - b.near, theirs - a.near) if is_parallel else None
+
+
+def reversed_statement(reply: Reading, sources: Sequence[Reading]) -> tuple[Mention, Mention] | None:
+    """A clause of the reply, and the clause of the source that says the same but for a "not"."""
+    theirs = [clause for source in sources for clause in _plain_clauses(source)]
+    for said, words, denies in _plain_clauses(reply):
+        alike = [
+            (source, opposes)
+            for source, other, opposes in theirs
+            if words <= other and share(other, words) >= 0.66
+        ]
+        if alike and all(opposes != denies for _, opposes in alike):
+            return said, alike[0][0]
+    return None
+
+
+def _plain_clauses(reading: Reading) -> Iterator[tuple[Mention, Terms, bool]]:
+    """Each unconditional clause, its terms, and whether it denies."""
+    for statement in reading.statements[:100]:
+        if statement.is_record or _CONDITIONAL.search(statement.text):
+            continue
+        for cell in statement.cells:
+            text = statement.cell_text(cell).strip(" .。")
+            words = terms(_DENIAL.sub(" ", text))
+            if size(words) >= 2 and _VERB.search(text):
+                start = reading.text.index(text, cell.start)
+                clause = Mention(Value("name", text, start, start + len(text)), statement, cell)
+                yield clause, words, bool(NEGATION.search(text))
+
+
+def _opening(mention: Mention) -> Terms:
+    statement = mention.statement
+    return terms(statement.cell_text(statement.cells[0]))

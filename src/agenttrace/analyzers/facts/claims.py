@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from agenttrace.analyzers.facts.changes import original_of, right_neighbour, with_other_terms
+from agenttrace.analyzers.facts.asks import asks_in
+from agenttrace.analyzers.facts.changes import (
+    original_of,
+    reversed_statement,
+    right_neighbour,
+    with_other_terms,
+)
 from agenttrace.analyzers.facts.derive import is_derived
 from agenttrace.analyzers.facts.phrases import NEGATION, SUPPOSITION
-from agenttrace.analyzers.facts.reading import Mention
+from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.record import record
 from agenttrace.analyzers.facts.stages import Stage, question_of, stages
 from agenttrace.analyzers.facts.values import Value, same_value
@@ -29,7 +35,13 @@ _CITED = re.compile(
     r"(?:according to|reported by|published (?:in|by)|cited in|study by|signed by|approved by|contact|ask for) (?:the )?$",
     re.I,
 )
-_SECTION = re.compile(r"(?:clause|section|article|§|rule|paragraph|regulation|第) ?$", re.I)
+_TITLES = terms("Dr Mr Ms Mrs Miss Prof Professor Doctor")
+_FACTORS = {
+    "money": (100, 1e-3),
+    "duration": (60, 1000, 3600, 86_400),
+    "data": (2**10, 2**20, 2**30, 1e6, 1e9),
+}
+_SECTION = re.compile(r"(?:clause|section|article|§|regulation) ?$", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +60,8 @@ def faulty_claims(run: Run) -> list[Claim]:
         c.is_work and c.text for c in run.tool_calls
     )
     for stage in stages(run):
-        if is_grounded or stage.heard:
+        # A transcript may leave out an agent's tools, so only results in plain view can be held against it.
+        if stage.found or ((is_grounded or stage.heard) and not run.is_transcript):
             claims += _Checker(run, stage, is_grounded).claims()
     return claims
 
@@ -64,6 +77,8 @@ class _Checker:
 
     def claims(self) -> Iterator[Claim]:
         code = [block.span() for block in _CODE.finditer(self.reply.text)]
+        if self.is_small and (flipped := reversed_statement(self.reply, self.stage.sources)):
+            yield Claim(self.stage, flipped[0], "changed", flipped[1])
         seen: set[str] = set()
         for said in [*self.reply.mentions[:_MAX_CLAIMS], *self._pointed_names()]:
             value = said.value
@@ -93,11 +108,19 @@ class _Checker:
             same_value(value, v) for given in self.told[:2] for v in given.values
         ):
             return None
+        if value.unit and any(
+            v.unit != value.unit and v.end < value.start and same_value(value, v) for v in self.reply.values
+        ):
+            return None  # The value before it, in another unit.
         if not self.is_small and any(value.text in source.text for source in self.stage.sources):
             return None
         if origins := [m for m in self.mentions if same_value(value, m.value) and _supports(m, said)]:
             return self._check_place(said, origins)
-        if _WORKED_OUT.search(said.before) or self._is_on_record(said):
+        if (
+            _WORKED_OUT.search(said.before)
+            or any(_is_rescaled(value, m) for m in self.mentions)
+            or self._is_on_record(said)
+        ):
             return None
         slip = original_of(said, self.mentions, self.subject, slips_only=True)
         if self._is_derived(said, widely=slip is None):
@@ -174,19 +197,25 @@ class _Checker:
             v
             for text in (self.reply, *self.told)
             for v in text.values
-            if not same_value(v, value) and v.kind != "id"
+            if not same_value(v, value) and not _is_label(v, text)
         ]
         topic = said.statement.terms | self.stage.brief.terms
-        far = (
-            self.mentions
-            if len(self.mentions) <= 50
-            else sorted(self.mentions, key=lambda m: not m.context & topic)
-        )
+        far = [m for m in self.mentions if m.statement.is_record or not _is_label(m.value, m.reading)]
+        if len(far) > 50:
+            far.sort(key=lambda m: not m.context & topic)
+        named = [
+            m.value for m in far[:200] if m.statement.label and m.statement.label <= said.statement.terms
+        ]
+        if value.amount and widely and 1 < len(named) <= 8 and is_derived(value, named, []):
+            return True
         return is_derived(value, _distinct(close), far if widely or not value.amount else [])
 
     def _pointed_names(self) -> list[Mention]:
         """The names that the reply gives as its answer or as its authority."""
-        wants_name = any("name" in ask.kinds for ask in self.stage.asks) and len(self.reply.text) < 1000
+        wants_name = (
+            any("name" in ask.kinds for ask in (*self.stage.asks, *asks_in(self.run.question[:500])))
+            and len(self.reply.text) < 1000
+        )
         if not self.is_grounded or not (
             wants_name or re.search(r"ccording to|\b(?:Dr|Prof|by|contact)\b", self.reply.text)
         ):
@@ -200,7 +229,12 @@ class _Checker:
         ]
 
     def _check_name(self, said: Mention) -> Claim | None:
-        words = wordy(terms(said.value.text))
+        names = [name for source in self.stage.sources for name in source.names] if self.is_small else []
+        if origins := [name for name in names if name.value.key == said.value.key]:
+            is_cell = all(o.cell.column and o.cell.start > o.statement.cells[0].end for o in origins)
+            right = [right_neighbour(said, origin, self.stage.brief) for origin in origins[:4] if is_cell]
+            return Claim(self.stage, said, "misplaced", right[0]) if right and all(right) else None
+        words = wordy(terms(said.value.text)) - _TITLES
         read = [*self.stage.sources, *self.told]
         unseen = words.difference(*(reading.terms for reading in read)) if self.is_small else frozenset()
         if not unseen or not all(
@@ -210,7 +244,7 @@ class _Checker:
         unseen = unseen.difference(record(self.run).terms, *(other.reply.terms for other in self.earlier))
         if not unseen:
             return None
-        for name in (name for source in self.stage.sources for name in source.names):
+        for name in names:
             theirs = terms(name.value.text)
             if (
                 len(theirs) == len(words)
@@ -231,9 +265,7 @@ def _supports(source: Mention, said: Mention) -> bool:
     ):
         return True
     words = wordy(said.near | terms(said.value.text))
-    return bool(words & (source.near | source.statement.heading)) or (
-        bool(source.cell.column) and said.value.kind != "duration"
-    )
+    return bool(words & (source.near | source.statement.heading)) or bool(source.cell.column)
 
 
 def _is_word(value: Value) -> bool:
@@ -247,3 +279,26 @@ def _is_word(value: Value) -> bool:
 
 def _distinct(values: list[Value]) -> list[Value]:
     return list({(v.amount, v.unit, v.days, v.minutes): v for v in values}.values())
+
+
+def _is_rescaled(said: Value, source: Mention) -> bool:
+    """Whether a field with no unit holds the amount in a smaller one, such as cents, seconds or bytes."""
+    raw = source.value
+    if not (said.unit and said.amount and raw.amount and raw.kind == "number" and source.statement.is_record):
+        return False
+    return any(
+        abs(raw.amount / factor - said.amount) <= said.slack
+        for factor in _FACTORS.get(said.dimension, (1000,))
+    )
+
+
+def _is_label(value: Value, reading: Reading) -> bool:
+    """Whether a number names something, as in "Tram 6", and so enters no sum."""
+    before, after = (
+        reading.text[max(value.start - 12, 0) : value.start],
+        reading.text[value.end : value.end + 14],
+    )
+    is_named = re.search(
+        r"(?:\b(?!For |About |With |At |Of |Only |All )[A-Z][a-z]+ |#)$", before
+    ) and not re.match(r" (?:\w+s|people|of)\b", after)
+    return value.kind == "id" or (value.kind == "number" and not value.is_year and bool(is_named))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.need import Exchange, Fact, Need
-from agenttrace.analyzers.facts.phrases import NEGATION, PROVISO, QUALIFIER, RESTRICTION
+from agenttrace.analyzers.facts.phrases import EXCEPTION, NEGATION, PROVISO, QUALIFIER, RESTRICTION
 from agenttrace.analyzers.facts.reading import Statement
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 
@@ -17,7 +17,9 @@ def needed_conditions(exchange: Exchange) -> Iterator[Need]:
     conditions = [fact for statement in exchange.statements if (fact := _condition(statement))][:20]
     carried = {fact: _is_carried(fact, exchange) for fact in conditions}
     for fact in sorted(conditions, key=lambda fact: -_relevance(fact, exchange)):
-        if _is_needed(fact, asked, exchange, none_carried=not any(carried.values())):
+        is_exception = bool(EXCEPTION.search(fact.text))
+        alike = (kept for other, kept in carried.items() if not is_exception or EXCEPTION.search(other.text))
+        if _is_needed(fact, asked, exchange, none_carried=not any(alike)):
             if carried[fact] or not _may_be_paraphrased(fact, exchange):
                 yield Need((asked or exchange.asks[0]).text, fact, carried[fact])
             if not carried[fact]:
@@ -35,14 +37,16 @@ def needed_statement(ask: Ask, exchange: Exchange) -> Need | None:
         return sum(weight for term, weight in weights.items() if term in statement.terms)
 
     sentences = [
-        s for s in exchange.statements if not s.is_record and size(wordy(s.terms - exchange.brief.terms)) >= 2
+        s for s in exchange.statements if not s.is_record and size(wordy(s.terms - exchange.brief.terms)) >= 3
     ]
     best = max(sentences, key=fit, default=None)
-    if best is None or fit(best) < 0.6 or size(best.terms & wanted) < min(1, size(wanted)):
+    if best is None or fit(best) < 0.6 or not best.terms & wanted - exchange.reply.terms:
         return None
     fact = Fact(best.text, best)
-    retold = (exchange.origin(said.terms) for said in exchange.reply.statements)
-    if _is_carried(fact, exchange) or any(origin in (None, best) for origin in retold):
+
+    if _is_carried(fact, exchange) or any(
+        _may_retell(said.terms, fact, exchange) for said in exchange.reply.statements
+    ):
         return None
     return Need(ask.text, fact)
 
@@ -99,6 +103,15 @@ def _may_be_paraphrased(fact: Fact, exchange: Exchange) -> bool:
     for said in exchange.reply.statements:
         parts = [terms(text) for text in map(said.cell_text, said.cells) if QUALIFIER.search(text)]
         parts += [said.terms] if NEGATION.search(said.text) else []
-        if any(exchange.origin(part) in (None, fact.statement) for part in parts):
+        if any(_may_retell(part, fact, exchange) for part in parts):
             return True
     return False
+
+
+def _may_retell(said: Terms, fact: Fact, exchange: Exchange) -> bool:
+    """Whether no other statement in the sources accounts for these words better than the fact's does."""
+    origin = exchange.origin(said)
+    if origin is None:
+        return True
+    ours, theirs = said & fact.statement.context, said & origin.context
+    return size(ours) >= size(theirs) or size(wordy(ours - theirs - exchange.brief.terms)) >= 2

@@ -51,6 +51,11 @@ def _values(a: Stage, b: Stage, receiver: Stage, workers: list[Stage]) -> tuple[
             if not _disagree(ours, theirs) or not _is_same_thing(ours, theirs, a, b, receiver):
                 continue
             used = [m for m in (ours, theirs) if receiver.reply.holds(m.value)]
+            other = b if used == [ours] else a
+            if (
+                other.brief.terms - (a if other is b else b).brief.terms - receiver.brief.terms
+            ) & receiver.reply.terms:
+                continue  # The receiver speaks of the source that it did not follow.
             # Giving both leaves the choice to the reader, and a second witness settles it.
             if len(used) == 1 and sum(stage.reply.holds(used[0].value) for stage in workers) == 1:
                 return Fact.of(ours), Fact.of(theirs)

@@ -30,6 +30,15 @@ _PRESENTATION = terms(
     "answer reply respond response format bullet sentence word paragraph table markdown json tone language short brief "
     "concise summary explain explanation cite rush hurry know 回答 回复 格式 简短 中文 英文"
 )
+_FIRM = re.compile(
+    r"\b(?:must|ha(?:s|ve) to|needs to|only|can(?:not|['’]t))\b|必须|一定要|只[要能]|不能", re.I
+)
+_CHOOSES = re.compile(
+    r"\b(?:recommend|pick|choose|select|book|best|\w{4,}est|find an?)\b|推荐|挑|选|最", re.I
+)
+_TASK_WORDS = terms(
+    "price rating rated review best cheapest available option recommend time name total 评价 推荐"
+)
 _MAX_QUESTION_CHARS = 1200
 
 
@@ -55,7 +64,8 @@ def omitted_constraints(run: Run) -> list[Omission]:
     found = []
     for constraint, is_demand in _constraints(question_of(run)):
         bounded = _bounded_value(constraint)
-        wanted = wordy(terms(constraint.text)) - _FILLER
+        wanted = wordy(terms(_DEMAND.sub(" ", constraint.text))) - _FILLER
+
         if bounded:
             unmet = (w for w in workers if _breaks_bound(constraint, bounded, w, final))
             worker = None if any(text.holds(bounded.value) for text in told) else next(unmet, None)
@@ -69,15 +79,18 @@ def omitted_constraints(run: Run) -> list[Omission]:
 def _constraints(question: Reading) -> Iterator[tuple[Fact, bool]]:
     """Each clause that limits the task, and whether it demands or only states a circumstance."""
     for statement in question.statements:
-        for cell in statement.cells:
-            text = _REASON.split(statement.cell_text(cell))[0].strip(" .。?？")
-            is_question = statement.text[-1] in "?？" and cell is statement.cells[-1]
-            is_demand = bool(_DEMAND.search(text)) and not is_question
-            if is_demand or _CIRCUMSTANCE.search(text) or AT_MOST.search(text) or AT_LEAST.search(text):
-                start = _DEMAND.search(text)
+        parts = [
+            part.strip(" .。?？")
+            for cell in statement.cells
+            for part in _REASON.split(statement.cell_text(cell))
+        ]
+        for text in parts:
+            is_question = statement.text[-1] in "?？" and text is parts[-1]
+            demand = None if is_question else _DEMAND.search(text)
+            if demand or _CIRCUMSTANCE.search(text) or AT_MOST.search(text) or AT_LEAST.search(text):
                 # In a long clause, the words before the demand are the task itself.
-                clause = text[start.start() :] if start and start.start() > 25 else text
-                yield Fact(clause, statement), is_demand
+                is_long = demand and demand.start() > 25 and len(text) - demand.end() > 3
+                yield Fact(text[demand.start() :] if demand and is_long else text, statement), bool(demand)
 
 
 def _bounded_value(constraint: Fact) -> Mention | None:
@@ -145,10 +158,10 @@ def _breaks_bound(constraint: Fact, bound: Mention, worker: Stage, final: Stage)
     same_kind = [m for m in alike if m.value.kind == bound.value.kind != "number"]
     measured = [m for m in alike if is_named(m)] or same_kind
     broken = [((_level(m.value, bound.value) or 0) - limit) * _direction(bound) > 0 for m in measured]
+    if bound.value.kind in ("time", "date"):
+        return any(broken)  # A journey or a slot must lie wholly on the right side.
     stated = [is_broken for m, is_broken in zip(measured, broken, strict=True) if final.reply.holds(m.value)]
-    return bool(broken) and (
-        all(broken) or (bool(stated) and stated[-1] and (bound.value.kind == "time" or all(stated)))
-    )
+    return bool(broken) and all(stated or broken)
 
 
 def _uninformed(
@@ -180,6 +193,18 @@ def _uninformed(
         speaks_of_it = max(
             (size(unsaid & row.context) for source in worker.found for row in source.statements), default=0
         )
-        if (hits or not wants_absence) and speaks_of_it >= (1 if is_demand else min(2, size(unsaid))):
+        # Words that only the brief uses, and that the results speak of, may be the constraint in paraphrase.
+        added = wordy(worker.brief.terms - final.brief.terms - _TASK_WORDS)
+        is_reworded = any(added & source.terms for source in worker.found)
+        if speaks_of_it >= (1 if is_demand else min(2, size(unsaid))):
+            cells = (
+                terms(row.cell_text(c))
+                for source in worker.found
+                for row in source.statements
+                for c in row.cells
+            )
+            if not any(cell & added and cell & unsaid and len(cell) <= 4 for cell in cells):
+                return worker
+        elif _FIRM.search(constraint.text) and _CHOOSES.search(worker.brief.text) and not is_reworded:
             return worker
     return None

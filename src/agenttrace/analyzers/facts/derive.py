@@ -15,7 +15,7 @@ from agenttrace.analyzers.facts.values import Value, convert
 
 _PERIODS = (2, 3, 4, 7, 12, 24, 30, 52, 60, 365)
 _MAX_CLOSE, _MAX_FAR = 14, 50
-_CHANCE = 1.5
+_CHANCE = 2
 
 
 def is_derived(value: Value, close: Sequence[Value], far: Sequence[Mention]) -> bool:
@@ -95,7 +95,7 @@ def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
         ratio = (_in_unit(b, a) or p) / q
         if target.kind == "percent":
             yield from (100 * ratio, 100 * (ratio - 1), 100 * ratio / (1 + ratio))
-        elif target.dimension in ("", "ratio", "duration"):
+        elif target.dimension in ("", "ratio") or (target.kind == "duration" and a.dimension == b.dimension):
             yield ratio
     if x and b.kind == "percent":
         yield from (x * q / 100, x * (1 + q / 100), x * (1 - q / 100), x / (1 + q / 100), x * 100 / q)
@@ -135,7 +135,7 @@ def _totals(target: Value, far: Sequence[Mention]) -> Iterator[float]:
     for mention in far:
         value = mention.value
         if (x := _in_unit(target, value)) is not None and (
-            mention.statement.is_record or value.kind == target.kind
+            mention.statement.is_record or value.kind == target.kind or x >= 100
         ):
             groups[mention.statement].append(x)
             groups[mention.reading, mention.cell.column, value.kind].append(x)

@@ -15,7 +15,7 @@ from agenttrace.analyzers.facts.numerals import (
     number,
 )
 from agenttrace.analyzers.facts.units import SCALES, UNITS, Unit
-from agenttrace.analyzers.facts.values import Kind, Value, same_value
+from agenttrace.analyzers.facts.values import Value, convert, kind_of, same_value
 
 _CUES = [*ENGLISH, "half", "quarter", "noon", "midday", "midnight"]
 _FIRST_LETTERS = "".join(sorted({cue[0] for cue in _CUES}))
@@ -56,8 +56,10 @@ _HEDGE = re.compile(
 _FRACTIONS = {"百分之": 1.0, "千分之": 0.1, "万分之": 0.01}
 _CLASSIFIERS = "个件台人名位次条张份项家套辆间本只箱座层趟款种笔例起场门课期折成"
 _RANGE = re.compile(r" ?(?:[-–—~至到(]|to|and|or|[x×]) ?")
-_KINDS: dict[str, Kind] = {"money": "money", "percent": "percent", "duration": "duration"}
+
 _NAMED_TIMES = {"noon": 720, "midday": 720, "midnight": 0}
+_FRACTION = re.compile(r"[ -]and[ -](?:a[ -]half|a[ -]quarter|three[ -]quarters?)| ?½|个?半")
+_LIST_NUMBER = re.compile(r"(?:^|\n|(?<=[#*\n ]) )\d\d?[.)、] ?[^\d\s]")
 _HALF = re.compile(r"(?:[Hh]alf an? |半)(hour|day|year|个?小时|天|年|个月)")
 
 
@@ -70,7 +72,11 @@ def extract_values(text: str) -> list[Value]:
         if value is None:
             position = anchor.end()
             continue
-        if values and value.start - values[-1].end < 6:
+        if value.minutes or value.amount:
+            value.hedged = value.hedged or bool(_HEDGE.search(text, max(value.start - 14, 0), value.start))
+        if values and _is_remainder(text, values[-1], value):
+            value = _joined(text, values.pop(), value)
+        elif values and value.start - values[-1].end < 6:
             _share_range(text, values, value)
         values.append(value)
         position = floor = max(value.end, anchor.end())
@@ -100,6 +106,8 @@ def _read(text: str, at: int, floor: int) -> Value | None:
     word = _TOKEN.match(text, at)
     if word and word[0].lower() in _NAMED_TIMES:
         return Value("time", word[0], at, word.end(), minutes=(_NAMED_TIMES[word[0].lower()],))
+    if text.endswith("分之", 0, at):
+        return _amount(text, at, floor)
     return time_at(text, at) or (None if word else date_at(text, at)) or _amount(text, at, floor)
 
 
@@ -163,7 +171,12 @@ def _amount(text: str, at: int, floor: int) -> Value | None:
         return None
     written = found[0]
     value = Value(
-        "number", written, at, found.end(), number(written), step=10.0 ** -len(written.partition(".")[2])
+        "number",
+        written,
+        at,
+        found.end(),
+        number(written),
+        step=10.0 ** -len(written.replace("点", ".").partition(".")[2]),
     )
     if before := _WORD_BEFORE.search(text, max(floor, at - 12), at):
         word = before[0].rstrip("., ")
@@ -173,16 +186,21 @@ def _amount(text: str, at: int, floor: int) -> Value | None:
             value.unit, value.start = Unit("%", "percent", _FRACTIONS[word]), before.start()
         elif _is_currency(word):
             value.unit, value.start = UNITS[word.lower()], before.start()
+    _read_fraction(text, value)
     _read_suffixes(text, value)
+    if value.kind != "ordinal" and value.unit and value.dimension == "duration":
+        _read_fraction(text, value)
     following = text[value.end : value.end + 1]
     if written[0].isdecimal() and following.isascii() and following.isalnum() and following not in "x":
         return _id(text, at)
-    if value.unit is None and not _stands_alone(written, following):
+    if value.unit is None and (
+        not _stands_alone(written, following) or _LIST_NUMBER.match(text, max(at - 1, 0))
+    ):
         return None
     if value.unit:
-        value.kind = _KINDS.get(value.unit.dimension, "quantity")
+        value.kind = kind_of(value.unit)
     value.text = text[value.start : value.end]
-    value.hedged = bool(_HEDGE.search(text, max(value.start - 14, 0), value.start)) or text.startswith(
+    value.hedged = text.startswith(
         ("左右", "多", "余", "+", " or so"), found.end() if following not in "左 " else value.end
     )
     return value
@@ -257,3 +275,33 @@ def _share_range(text: str, values: list[Value], last: Value) -> None:
         if last.unit is None or last.text.endswith("日"):
             last.kind, last.days = "date", ((*first.days[0][:2], int(last.amount)),)
             last.amount = last.unit = None
+
+
+def _is_remainder(text: str, first: Value, last: Value) -> bool:
+    """Whether the two are one amount, as "2 hours 45 minutes" is."""
+    if not (first.unit and last.unit) or text[first.end : min(last.start, first.end + 6)] not in (
+        "",
+        " ",
+        " and ",
+    ):
+        return False
+    is_minutes = first.unit.name == "h" and last.text.endswith("m")
+    is_smaller = (last.amount or 0) * last.unit.factor < first.unit.factor
+    return is_minutes or (
+        first.dimension == last.dimension != "money" and first.unit != last.unit and is_smaller
+    )
+
+
+def _joined(text: str, first: Value, last: Value) -> Value:
+    assert first.unit and last.unit
+    unit = last.unit if last.dimension == first.dimension else UNITS["min"]
+    amount = convert(first.amount or 0, first.unit, unit) + (last.amount or 0)
+    return replace(
+        first, text=text[first.start : last.end], end=last.end, amount=amount, unit=unit, step=last.step
+    )
+
+
+def _read_fraction(text: str, value: Value) -> None:
+    if found := _FRACTION.match(text, value.end):
+        part = 0.75 if "three" in found[0] else 0.25 if "quarter" in found[0] else 0.5
+        value.amount, value.step, value.end = (value.amount or 0) + part, 0.25, found.end()

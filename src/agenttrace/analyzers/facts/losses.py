@@ -11,6 +11,7 @@ from agenttrace.analyzers.facts.need import Exchange, Fact, Need, needed_value
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.search import locate
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
+from agenttrace.analyzers.facts.words import share, terms
 from agenttrace.model.run import Run, per_run
 
 Basis = Literal["asked", "asked again", "declared", "gold"]
@@ -19,6 +20,9 @@ State = Literal["carried", "missing", "cut in transit", "never found", "unknown"
 # Past these sizes, shared words say too little about what was needed.
 _MAX_SOURCE_CHARS = 20_000
 _MAX_REPLY_CHARS = 4_000
+# Past these, only an ask for a kind of value is clear enough.
+_LONG_BRIEF_CHARS = 700
+_LONG_REPORT_CHARS = 1_200
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +62,18 @@ def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
             yield basis, Need(text, fact, fact.written_in(stage.reply) is not None)
         elif basis == "declared":
             yield basis, Need(text, None)
-    if stage.is_final and not stage.heard:
+    # In a transcript everyone sees everything, and no message is the only carrier of a fact.
+    if run.is_transcript or (stage.is_final and not stage.heard):
         return
-    heard = [other.reply for other in stage.heard]
+    is_relay = stage.is_final or run.shape not in ("group chat", "debate", "review loop")
+    heard = [other.reply for other in stage.heard if is_relay]
     if stage.is_final:
         heard += [read(run, c.reasoning, c, "reasoning") for c in stage.turn.model_calls[-1:] if c.reasoning]
     for sources, distilled in ((heard, True), (stage.found, False)):
         for need in _inferred(stage.brief, stage.asks, sources, stage.reply, distilled=distilled):
             # With two kinds of source, an ask that one leaves open may be met by the other.
+            if not need.carried and _is_for_another(run, stage, need):
+                continue
             if need.carried or not (heard and stage.found) or (need.fact and distilled):
                 yield "asked", need
 
@@ -80,13 +88,19 @@ def _inferred(
     ):
         return
     exchange = Exchange(brief, asks, sources, reply, distilled)
-    for ask in asks:
+    is_long = len(brief.text) > _LONG_BRIEF_CHARS or (
+        distilled and max(len(s.text) for s in sources) > _LONG_REPORT_CHARS
+    )
+    if is_long and len(reply.terms) < 8:
+        return  # A bare answer to an involved task was asked for in that form.
+    for ask in (ask for ask in asks if ask.form == "value" or not is_long):
         need = None if ask.form in ("whether", "terms") else needed_value(ask, exchange)
-        if need is None and ask.form in ("whether", "open"):
+        if need is None and (ask.form == "whether" or ask.wants_reason):
             need = needed_statement(ask, exchange)
         if need:
             yield need
-    yield from needed_conditions(exchange)
+    if not is_long:
+        yield from needed_conditions(exchange)
 
 
 def _for_the_question(
@@ -148,6 +162,18 @@ def _arrived(run: Run, stage: Stage, fact: Fact) -> bool:
             continue
         if stage.reply.text in handoff.received and fact.written_in(stage.reply):
             return True
-        if any(fact.written_in(prompt) for prompt in prompts(run, handoff.target)):
+        seen = (call for call in handoff.receiver.model_calls if call.index <= handoff.target.index)
+        if any(fact.written_in(prompt) for call in seen for prompt in prompts(run, call)):
             return True
     return False
+
+
+def _is_for_another(run: Run, stage: Stage, need: Need) -> bool:
+    """Where every worker gets the whole question, a part that another one speaks to is not this one's."""
+    if stage.is_final or run.question.strip() not in stage.brief.text:
+        return False
+    asked = terms(need.asked)
+    others = (other for other in stages(run)[:30] if other is not stage and other.found)
+    return any(
+        share(asked, other.reply.terms) > max(share(asked, stage.reply.terms), 0.49) for other in others
+    )

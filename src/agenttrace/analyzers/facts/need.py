@@ -9,7 +9,7 @@ from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.phrases import CORRECTION, NOT_FOUND
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
 from agenttrace.analyzers.facts.values import Kind, Value, same_value
-from agenttrace.analyzers.facts.words import Terms, share, size, terms
+from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 from agenttrace.model.findings import Evidence
 
 _AMOUNT_KINDS = frozenset({"money", "percent", "duration", "quantity"})
@@ -32,6 +32,7 @@ _IN_WORDS: dict[Kind, re.Pattern[str]] = {
         r"\b(?:no|none|one|single|once|twice|both|all|half|unlimited)\b|没有|不限|全部|一[个次台人]", re.I
     ),
 }
+_TOTAL = re.compile(r"\b(?:together|combined|in all|in total|between them)\b|合计|一共|总共", re.I)
 # How well a value's surroundings must fit an ask, from 0 to 1, when the reply has no rival and when it has.
 _SOME_FIT, _GOOD_FIT, _FULL_FIT = 0.3, 0.6, 0.85
 
@@ -110,27 +111,54 @@ def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
     """None where the reply answers in some way that cannot be traced, or the match is too weak to say."""
     weights = exchange.weights(ask)
     ranked = _candidates(ask, exchange, weights)
-    best = ranked[0][0] if ranked else 0.0
-    carried = next((m for fit, m in ranked if fit >= best - 0.12 and exchange.reply.holds(m.value)), None)
-    if carried and (best > 0 or ask.kinds):
-        correction = _correction(carried, ranked, exchange)
+    top, best = ranked[0] if ranked else (0.0, None)
+    held = (
+        m
+        for fit, m in ranked
+        if fit >= top - 0.115 and _is_telling(ask, fit, m) and exchange.reply.holds(m.value)
+    )
+    if carried := next(held, None):
+        correction = _correction(ask, carried, ranked, exchange)
         return Need(ask.text, Fact.of(correction or carried), carried=correction is None)
     rivals = list(_answers(ask, exchange, weights))
+    for fit, said, origin in sorted(rivals, key=lambda rival: -rival[0]):
+        is_new = origin is None and said.value.kind != "name"
+        is_alike = said.value.kind == best.value.kind if best and top > 0.11 else _is_kind(said.value, ask)
+        if (
+            fit >= max(top * 0.65, 0.2)
+            or (ask.form == "choice" and origin)
+            or (is_alike and (top < 0.45 or is_new))
+        ):
+            return (
+                Need(ask.text, Fact.of(origin), carried=True)
+                if origin and _is_telling(ask, fit, origin)
+                else None
+            )
     if exchange.admits_not_finding(ask):
-        if ranked and _fit(ranked[0][1], _plain_weights(ask)) >= _FULL_FIT and not rivals:
-            return Need(ask.text, Fact.of(ranked[0][1]))
-        return Need(ask.text, None) if ask.kinds and not rivals else None
-    for fit, said, origin in rivals:
-        if best < _GOOD_FIT or fit >= best * 0.6 or (ask.form == "choice" and origin):
-            return Need(ask.text, Fact.of(origin), carried=True) if origin else None
-        if origin is None and said.value.kind in ask.kinds - {"number", "name"}:
-            return None
-    if ranked and _is_answer(ask, ranked, exchange):
-        return Need(ask.text, Fact.of(ranked[0][1]))
-    is_unanswered = (
-        ask.form == "value" and not ranked and not rivals and not ask.key_terms & exchange.reply.terms
-    )
+        was_there = best and _fit(best, _plain_weights(ask)) >= _FULL_FIT
+        return (
+            Need(ask.text, Fact.of(best) if best and was_there else None) if was_there or ask.kinds else None
+        )
+    if best and _is_answer(ask, ranked, exchange):
+        return Need(ask.text, Fact.of(best))
+    is_unanswered = ask.form == "value" and top < _SOME_FIT and share(ask.key_terms, exchange.reply.terms) < 1
     return Need(ask.text, None) if is_unanswered else None
+
+
+def _is_telling(ask: Ask, fit: float, mention: Mention) -> bool:
+    """Whether its kind or its words tie the value to the ask."""
+    value = mention.value
+    return fit >= _SOME_FIT or (
+        len(ask.kinds) < 5 and _is_kind(value, ask) and value.kind not in ("number", "name")
+    )
+
+
+def _is_echo(value: Value, exchange: Exchange) -> bool:
+    if value.kind == "name":
+        return terms(value.text) <= exchange.brief.terms
+    if value.kind == "version" or not value.is_exact:
+        return value.text.lower() in exchange.brief.text.lower()
+    return any(same_value(given, value) and (given.unit or not value.unit) for given in exchange.brief.values)
 
 
 def _fit(mention: Mention, weights: dict[str, float]) -> float:
@@ -174,12 +202,12 @@ def _candidates(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> list
                 or (fit and mention.value.kind == "name")
             ):
                 continue
-            if not exchange.brief.holds(mention.value):
+            if not _is_echo(mention.value, exchange):
                 # Among equals, prefer the row that the exchange is about, and the plainest label.
                 bonus = 0.08 * share(statement.label or statement.terms, topic) + 0.03 * share(
                     mention.near, topic
                 )
-                scored.append((fit + bonus if fit else 0.0, mention))
+                scored.append((fit + bonus, mention))
     return sorted(scored, key=lambda pair: -pair[0])[:50]
 
 
@@ -195,10 +223,11 @@ def _answers(
     said = [m for s in exchange.reply.statements for m in (*_mentions(s, ask), *_in_words(s, ask))][:40]
     known = [m for s in exchange.statements for m in _mentions(s, ask)]
     for mention in said:
-        if exchange.brief.holds(mention.value):
+        if _is_echo(mention.value, exchange):
             continue
         origins = [m for m in known if same_value(mention.value, m.value)]
         places = [mention, *origins]
+        is_total = _TOTAL.search(mention.statement.text)
         fit = max(_fit(place, weights) for place in places)
         claims = [
             (max(_fit(p, theirs) for p in places), theirs)
@@ -206,7 +235,9 @@ def _answers(
             if _may_answer(mention.value, o)
         ]
         if any(
-            claim > fit + 0.1 and (origins or _is_first(mention, said, theirs)) for claim, theirs in claims
+            claim > fit + 0.1
+            and (origins or (_is_first(mention, said, theirs) and not is_total and ask.kinds))
+            for claim, theirs in claims
         ):
             continue
         is_vague = (
@@ -251,35 +282,29 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
         unsaid = (best.near & ask.key_terms) - exchange.reply.terms
         return fit >= _GOOD_FIT and size(unsaid) >= 1 and share(ask.key_terms, exchange.reply.terms) <= 0.5
     if best.value.kind == "name":
-        return fit >= (_SOME_FIT if exchange.distilled or ask.form == "value" else _GOOD_FIT)
-    if fit >= _SOME_FIT:
+        return fit >= (_SOME_FIT if exchange.distilled or not best.value.text.islower() else 0.4)
+    if fit >= _SOME_FIT and (best.value.is_specific or share(ask.key_terms, best.near) > 0.5):
         return True
-    unsaid = [mention for _, mention in ranked if not exchange.reply.holds(mention.value)]
-    is_on_topic = bool(best.context & exchange.brief.terms)
+    # No words in common: the kind alone must single it out, or the row that the reply is about.
+    is_only = sum(not exchange.reply.holds(mention.value) for _, mention in ranked) == 1
+    is_on_topic = exchange.distilled or bool(best.context & exchange.brief.terms)
+    is_chosen_row = best.statement.is_record and share(best.statement.label, exchange.reply.terms) == 1
     return (
-        ask.form == "value"
-        and best.value.is_specific
-        and len(unsaid) == 1
-        and (exchange.distilled or is_on_topic)
+        ask.form == "value" and _is_telling(ask, fit, best) and ((is_only and is_on_topic) or is_chosen_row)
     )
 
 
-def _correction(carried: Mention, ranked: list[tuple[float, Mention]], exchange: Exchange) -> Mention | None:
-    """The newer value, where the reply passed on one that the same source goes on to correct."""
+def _correction(
+    ask: Ask, carried: Mention, ranked: list[tuple[float, Mention]], exchange: Exchange
+) -> Mention | None:
+    """The newer value, where the reply passed on one that the source goes on to correct."""
     if CORRECTION.search(carried.statement.text):
         return None
-    later = [m for fit, m in ranked if fit >= _GOOD_FIT and m.value.kind == carried.value.kind]
-    corrected = [m for m in later if CORRECTION.search(m.statement.text) and m.near & carried.near]
-    if not corrected or any(
-        exchange.reply.holds(m.value) and not same_value(m.value, carried.value) for m in corrected
-    ):
-        return None
-    return next(
-        (
-            m
-            for m in corrected
-            if not exchange.reply.holds(m.value)
-            and m.statement.label <= exchange.brief.terms | m.near | terms("update notice correction")
-        ),
-        None,
-    )
+    known = carried.context | exchange.brief.terms
+    for _, mention in ranked:
+        cue = CORRECTION.search(mention.before) if mention.value.kind == carried.value.kind else None
+        if cue and not exchange.reply.holds(mention.value):
+            subject = wordy(terms(mention.before[: cue.start()].rpartition(": ")[2]))
+            if subject & ask.weights.keys() and share(subject, known) > 0.7:
+                return mention
+    return None

@@ -20,14 +20,17 @@ _DIGITS = {char: n for n, char in enumerate("零一二三四五六七八九")} |
 _PLACES = {"十": 10, "百": 100, "千": 1000}
 _GROUPS = {"万": 1e4, "亿": 1e8}
 CHINESE_DIGIT = "[零〇一二两三四五六七八九十]"
-CHINESE_NUMBER = rf"{CHINESE_DIGIT}(?:[零〇一二两三四五六七八九十百万亿]|千(?![克米瓦卡])){{0,15}}"
+CHINESE_NUMBER = rf"{CHINESE_DIGIT}(?:[零〇一二两三四五六七八九十百万亿]|千(?![克米瓦卡])){{0,15}}(?:点[零一二三四五六七八九]{{1,4}}(?![十刻分]))?"
 
 
 def number(text: str) -> float:
     """The value of digits, or of a match of `ENGLISH_NUMBER` or `CHINESE_NUMBER`."""
     if text[0].isdecimal():
         return float(text.replace(",", ""))
-    return _english(text) if text.isascii() else _chinese(text)
+    if text.isascii():
+        return _english(text)
+    whole, _, decimals = text.partition("点")
+    return _chinese(whole) + (_chinese(decimals) / 10 ** len(decimals) if decimals else 0)
 
 
 def _english(text: str) -> float:

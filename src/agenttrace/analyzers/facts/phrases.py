@@ -8,21 +8,25 @@ def _phrases(english: str, chinese: str) -> re.Pattern[str]:
 
 
 _IF = (
-    r"unless|except|excluding|other than|apart from|provided|providing|as long as|so long as|subject to"
+    r"unless|except|excluding|other than|apart from|(?<!has )(?<!have )(?<!is )(?<!are )(?<!was )(?<!be )provid(?:ed|ing)(?= (?:that|the|you|it|there|they|we|no)\b)|as long as|so long as|subject to"
     r"|on condition|conditional|contingent|only (?:if|when|with|after|once|where|for|to|on|in|by|until|while)"
 )
 _IF_ZH = r"除非|除外|除了|前提|仅限|只限|只有|方可|才能|才可|但[须需要]"
 _MUST = (
     r"must|requir(?:e|es|ed)|mandatory|prohibited|forbidden|excluded?|excludes|void|ineligible|contraindicated|cannot"
-    r"|can['’]t|non-\w+able|(?:may|shall|should|do|must) not|never|avoid"
+    r"|can['’]t|non-\w+able|(?:may|shall|should|do|must) not|never|avoid|warning|caution|irreversible"
     r"|(?:not|n['’]t) (?:be )?(?:appl|cover|includ|valid|eligible|permit|allow|availab|accept|support|refund|suitab"
     r"|compatib|safe|qualif|extend|recommend|transfer)\w*"
 )
-_MUST_ZH = r"必须|须|不得|禁止|严禁|禁用|不适用|不包[含括]|不含|不支持|不予|不可|不能|不在|不参[与加]|不享|需[要提先持]"
+_MUST_ZH = r"必须|须|不得|禁止|严禁|禁用|不适用|不包[含括]|不含|不支持|不予|不可|不能|不在|不参[与加]|不享|需[要提先持]|警告"
 
 PROVISO = _phrases(_IF, _IF_ZH)
 """Opens a clause that limits the statement before it."""
 RESTRICTION = _phrases(f"{_IF}|{_MUST}", f"{_IF_ZH}|{_MUST_ZH}")
+EXCEPTION = _phrases(
+    r"unless|except\w*|exclu\w+|exempt\w*|other than|(?:not|n['’]t) (?:be )?(?:appl|cover|includ|extend|valid|eligible)\w*",
+    r"除非|除外|不适用|不包[含括]|不含|不在|不参[与加]|不享|不予",
+)
 QUALIFIER = _phrases(
     rf"{_IF}|{_MUST}|if|only|needs?|(?:ha(?:ve|s)|got) to|but|however|though|although|once|first|without|make sure"
     r"|exceptions?|carve\w*|assuming|depends?|barring|save for",

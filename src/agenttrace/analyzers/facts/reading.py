@@ -1,13 +1,15 @@
 """A text with its values, each among the words that say what it is. Everything is worked out on demand."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
+from dataclasses import replace
 from functools import cached_property
 
 from agenttrace.analyzers.facts import layout
 from agenttrace.analyzers.facts.extract import extract_values
 from agenttrace.analyzers.facts.names import name_in_field, names_in
-from agenttrace.analyzers.facts.values import Value, same_value
+from agenttrace.analyzers.facts.units import unit_in_key
+from agenttrace.analyzers.facts.values import Value, kind_of, same_value
 from agenttrace.analyzers.facts.words import Terms, terms
 from agenttrace.model.findings import Evidence, excerpt
 from agenttrace.model.steps import Step
@@ -116,27 +118,27 @@ class Statement:
     def label(self) -> Terms:
         """What the row is about: the words that open it."""
         if self.is_record:
-            return terms(
-                " ".join(
-                    self.cell_text(cell)
-                    for cell in self.cells[:2]
-                    if cell is self.cells[0] or self.cell_text(cell).strip()[:1].isalpha()
-                )
-            )
+            texts = [self.cell_text(cell).strip() for cell in self.cells[:3]]
+            return terms(" ".join([texts[0], *(t for t in texts[1:] if not re.search(r"\d", t))]))
         lead = re.match(r".{1,50}?(?:: |：)", self.text)
         return terms(lead[0]) if lead else frozenset()
 
     @cached_property
     def mentions(self) -> list["Mention"]:
-        found = []
+        found: list[Mention] = []
         starts, values = self.reading.starts, self.reading.values
-        for cell in self.cells:
-            inside = values[bisect_left(starts, cell.start) : bisect_right(starts, cell.end - 1)]
-            for n, value in enumerate(inside):
+        for n, cell in enumerate(self.cells):
+            inside = values[bisect_left(starts, cell.start) : bisect_left(starts, cell.end)]
+            for i, value in enumerate(inside):
                 # The words beside a value reach to the nearest values that could be mistaken for it.
-                rivals = [v for v in inside[max(n - 4, 0) : n + 5] if v.kind == value.kind]
-                start = max([cell.start, *(v.end for v in rivals if v.end < value.start - 5)])
-                end = min([cell.end, *(v.start for v in rivals if v.start > value.end + 5)])
+                start, end = self._reach(n, value), cell.end
+                for other in inside[max(i - 4, 0) : i + 5] if len(inside) > 1 else ():
+                    if other.kind == value.kind and other.end < value.start - 5:
+                        start = other.end
+                    elif other.kind == value.kind and other.start > value.end + 5:
+                        end = min(end, other.start)
+                if cell.column and value.kind == "number":
+                    value = _with_unit(value, cell.column, self.row.heading)
                 found.append(Mention(value, self, layout.Cell(start, end, cell.column)))
         return found
 
@@ -144,11 +146,19 @@ class Statement:
     def names(self) -> list["Mention"]:
         text = self.reading.text
         return [
-            Mention(name, self, cell)
-            for cell in self.cells
+            Mention(name, self, layout.Cell(self._reach(n, name), cell.end, cell.column))
+            for n, cell in enumerate(self.cells)
             for name in name_in_field(text, cell.start, cell.end, self.is_record)
             or names_in(text, cell.start, cell.end)
         ]
+
+    def _reach(self, n: int, value: Value) -> int:
+        """Where the value's clause starts. One that opens a clause, as in "the total, $40", looks further back."""
+        cell = self.cells[n]
+        if n == 0 or self.is_record or value.start - cell.start > 1:
+            return cell.start
+        previous = self.cells[n - 1]
+        return cell.start if re.search(r"\d", self.cell_text(previous)) else previous.start
 
     def cell_text(self, cell: layout.Cell) -> str:
         return self.reading.text[cell.start : cell.end]
@@ -189,8 +199,13 @@ class Mention:
         if term in self.statement.label:
             return 0.9
         if term in self.statement.terms:
-            return 0.55
-        return 0.4 if term in self.statement.heading else 0.0
+            return 0.45
+        return 0.35 if term in self.statement.heading else 0.0
 
     def evidence(self) -> Evidence:
         return self.statement.evidence(self.value.text)
+
+
+def _with_unit(value: Value, column: str, heading: str) -> Value:
+    unit = None if value.is_year else unit_in_key(column) or ("_" in heading and unit_in_key(heading)) or None
+    return replace(value, kind=kind_of(unit), unit=unit) if unit else value

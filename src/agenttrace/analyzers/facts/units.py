@@ -1,5 +1,7 @@
 """Units of measure and currencies, in English and Chinese."""
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -117,6 +119,7 @@ def _table() -> dict[str, Unit]:
     return table | dict.fromkeys(("¢", "cent", "cents"), Unit("$", "money", 0.01))
 
 
+_KEY_UNIT = re.compile(r"[(（]([^\s()（）]{1,8})[)）]$|(?<!per)[_ ]([A-Za-z%]{1,12})$")
 UNITS = _table()
 SCALES = {
     **dict.fromkeys(("k", "thousand", "千"), 1e3),
@@ -125,3 +128,15 @@ SCALES = {
     **dict.fromkeys(("trillion", "tn", "万亿"), 1e12),
     **{"hundred": 100.0, "dozen": 12.0, "万": 1e4, "lakh": 1e5, "千万": 1e7, "crore": 1e7, "亿": 1e8},
 }
+
+
+@lru_cache(maxsize=4096)
+def unit_in_key(key: str) -> Unit | None:
+    """The unit that ends a field's or a column's name, as in `latency_ms` and "Weight (kg)"."""
+    found = _KEY_UNIT.search(key.strip())
+    word = (found[1] or found[2]).lower() if found else ""
+    unit = UNITS.get(word)
+    is_ambiguous = (
+        found and found[2] and word in ("min", "day", "month", "year", "week", "hour", "second", "x", "t")
+    )
+    return None if is_ambiguous or word in ("m", "p") else unit

@@ -63,7 +63,8 @@ class Value:
         while 0 < round_step < size and size % (round_step * 10) == 0:
             round_step *= 10
         if self.hedged:
-            return min(round_step, size * 0.1)
+            fives = 5 * round_step if size % (5 * round_step) == 0 else 0
+            return max(min(round_step, size * 0.1), min(fives, size * 0.03), min(self.step / 2, size * 0.2))
         # With no "about", only large figures are taken to end in rounded zeros.
         zeros = min(round_step / 2, size * 0.01) if size >= 1000 and not self.is_year else 0
         return max(min(self.step / 2, size * 0.05), zeros)
@@ -96,9 +97,11 @@ def _same_amount(said: Value, source: Value, amount: float, truth: float) -> boo
         ):
             return False
         # Months are uneven, a kilobyte may be 1,024 bytes, and conversions are done in the head.
-        leeway = {"duration": 0.015, "data": 0.05, "money": 0, "percent": 0}.get(said.dimension, 0.005)
+        leeway = {"duration": 0.015, "data": 0.05, "temperature": 0.02, "money": 0, "percent": 0}.get(
+            said.dimension, 0.005
+        )
         return abs(amount - convert(truth, source.unit, said.unit)) <= max(said.slack, abs(amount) * leeway)
-    if gap == 0 or (gap <= abs(amount) * 0.11 and gap <= said.slack * 1.0001):
+    if gap == 0 or (gap <= abs(amount) * 0.2 and gap <= said.slack * 1.0001):
         return True
     if source.unit is None and source.scale == 1 and said.scale != 1:
         # A table headed "millions" holds 22.7 for "22.7 million".
@@ -123,3 +126,8 @@ def _same_key(said: Value, source: Value) -> bool:
     if said.kind == source.kind == "name":
         return set(a.split()) <= set(b.split())
     return said.kind in ("id", "url") and source.kind in ("id", "url") and len(a) > 3 and a in b
+
+
+def kind_of(unit: Unit) -> Kind:
+    kinds: dict[str, Kind] = {"money": "money", "percent": "percent", "duration": "duration"}
+    return kinds.get(unit.dimension, "quantity")

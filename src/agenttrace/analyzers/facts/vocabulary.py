@@ -12,9 +12,8 @@ after before between within during through until because since however one ones 
 """.split()
 
 CHINESE_STOP_WORDS = """
-的 了 吗 呢 吧 啊 是否 能否 有无 有没有 是 在 和 与 及 以及 或 或者 并 并且 而 但 也 都 还 就 再 请 帮我 帮 给出 给 我们 你们 我 你 您
-他 她 它 这 那 该 其 个 把 被 从 到 向 对 为 于 由 按 等 查询 查一下 查明 查 找出 找 告诉 列出 说明 一下 多少 什么 怎么 如何 哪些 哪
-几 可以 可 能 要 想 有 已经 已 将 会 需要 需 根据 以 不 未 无 没有
+的 了 吗 呢 吧 啊 是否 能否 有无 有没有 是 在 和 与 及 以及 或 或者 并且 而 但 也 请 帮我 给出 我们 你们 我 你 您 他 她 它 这 那
+该 把 被 查询 查一下 查明 查 找出 找 告诉 列出 说明 一下 多少 多久 什么 怎么 如何 哪些 哪 几 可以 已经 已 需要 根据 没有
 """.split()
 
 # One meaning a line. A word stands for the first on its line, so that paraphrases and translations match.
@@ -23,7 +22,7 @@ price cost fee fare charge tariff pricing priced premium 价格 价钱 费用 �
 pay paid payment payable owe payout 支付 付款 缴纳 缴费
 refund reimburse reimbursement repay 退款 退费 报销
 deposit 押金 定金 保证金
-penalty fine surcharge 违约金 罚款 滞纳金
+penalty fine surcharge 赔偿 赔 违约金 罚款 滞纳金
 discount rebate saving 折扣 优惠
 total overall altogether sum aggregate 总计 合计 总共 总额 一共
 maximum max cap capped ceiling limit limited allowance quota exceed 上限 最高 最多 最大 限额 封顶
@@ -40,7 +39,7 @@ depart departure leave dep takeoff 出发 发车 起飞
 arrive arrival arr land reach eta 到达 抵达
 deliver delivery 送达 配送 交货 交付 到货
 ship shipping dispatch postage 发货 运费
-cancel cancellation terminate termination 取消 解除 终止
+cancel cancellation terminate termination 解约 取消 解除 终止
 renew renewal extend extension 续约 续期 延期
 book booking reserve reservation appointment 预约 预订
 confirm confirmation 确认
@@ -127,6 +126,8 @@ september sep sept
 october oct
 november nov
 december dec
+direct nonstop 直飞 直达
+share percentage percent proportion 比例 占比
 time 时间 几点 时候
 date 日期
 """

@@ -33,8 +33,9 @@ def terms(text: str) -> Terms:
 
 
 def size(found: Terms) -> float:
-    """About how many words these terms are. Chinese pairs overlap, so each is half a word."""
-    return sum(1 if term.isascii() else 0.5 for term in found)
+    """About how many words these terms are. Chinese pairs overlap, so each after the first is half a word."""
+    pairs = sum(term >= "一" for term in found)
+    return len(found) - max(pairs - 1, 0) / 2
 
 
 def share(part: Terms, within: Terms) -> float:
