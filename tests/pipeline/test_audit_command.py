@@ -164,7 +164,7 @@ def test_a_users_own_rules_load_from_an_entry_point_and_a_broken_one_is_unchecke
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys; from agenttrace.cli import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, agenttrace.cli as c; c.main(['--help'], standalone_mode=False); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "Usage:" in loaded
     assert not loaded & {"rich", "pydantic", "pyarrow", "msgspec", "opentelemetry"}

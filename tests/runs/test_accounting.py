@@ -4,9 +4,13 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import genai_prices
 import pytest
+from genai_prices.data_snapshot import get_snapshot
 
+from agenttrace.analyzers.cost import Prices
 from agenttrace.model.spans import Event
+from agenttrace.model.steps import ModelCall, Usage
 from agenttrace.settings import Settings
 
 from support.traces import Trace
@@ -40,6 +44,31 @@ def test_an_unknown_or_self_hosted_model_is_unpriced(model):
     assert one_call(model=model).cost_usd is None
 
 
+@pytest.mark.parametrize("input_tokens", [3000, 200_000, 200_001, 900_000])
+def test_every_listed_model_costs_what_genai_prices_says(input_tokens):
+    moment = datetime(2026, 11, 2, 9, tzinfo=UTC)
+    counts = genai_prices.Usage(
+        input_tokens=input_tokens,
+        output_tokens=700,
+        cache_read_tokens=1000,
+        cache_write_tokens=500,
+        output_reasoning_tokens=300,
+    )
+    ours, theirs = {}, {}
+    for provider in get_snapshot().providers:
+        for model in provider.models:
+            name, usage = f"{provider.id}/{model.id}", Usage(input_tokens, 700, 1000, 500, 300)
+            call = ModelCall(span_id="", agent="", model=name, usage=usage, start_ns=moment.timestamp() * 1e9)
+            Prices({}).apply(call)
+            if call.cost_usd is not None and provider.find_model(model.id.lower()) is model:
+                ours[name] = call.cost_usd
+                theirs[name] = float(
+                    model.calc_price(counts, provider, genai_request_timestamp=moment).total_price
+                )
+    assert len(ours) > 1000
+    assert ours == pytest.approx(theirs)
+
+
 def test_prices_are_those_of_the_day():
     def cost(*day):
         start = datetime(*day, tzinfo=UTC).timestamp()
@@ -55,7 +84,7 @@ def test_the_users_own_price_wins_and_prices_the_cache():
 
 
 def test_a_dearer_service_tier_is_priced_as_such():
-    usage = {"model": "gpt-4.1", "input_tokens": 1000, "output_tokens": 1000}
+    usage = {"start": 1_795_000_000, "model": "gpt-4.1", "input_tokens": 1000, "output_tokens": 1000}
     priority = one_call(**usage, **{"openai.response.service_tier": "priority"})
     assert priority.cost_usd == pytest.approx(one_call(**usage).cost_usd * 1.75)
 

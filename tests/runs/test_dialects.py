@@ -108,12 +108,38 @@ def test_each_providers_way_of_asking_for_thinking(parameters, budget, effort):
     assert (request.thinking_budget, request.effort) == (budget, effort)
 
 
-KEYS = """gen_ai.operation.name openinference.span.kind traceloop.span.kind gen_ai.agent.name gen_ai.tool.name
-    gen_ai.request.model gen_ai.usage.input_tokens gen_ai.usage.output_tokens gen_ai.usage.cache_read.input_tokens
-    gen_ai.input.messages gen_ai.output.messages gen_ai.tool.definitions gen_ai.tool.call.arguments metadata
-    gen_ai.tool.call.result gen_ai.prompt.0.content llm.input_messages.0.message llm.invocation_parameters llm.tools
-    input.value output.value llm.request.type gcp.vertex.agent.event_id gcp.vertex.agent.llm_request success
-    metadata.usage_object agenttrace.score agenttrace.gold agenttrace.role error.type""".split()
+KEYS = [
+    "gen_ai.operation.name",
+    "openinference.span.kind",
+    "traceloop.span.kind",
+    "gen_ai.agent.name",
+    "gen_ai.tool.name",
+    "gen_ai.request.model",
+    "gen_ai.usage.input_tokens",
+    "gen_ai.usage.output_tokens",
+    "gen_ai.usage.cache_read.input_tokens",
+    "gen_ai.input.messages",
+    "gen_ai.output.messages",
+    "gen_ai.tool.definitions",
+    "gen_ai.tool.call.arguments",
+    "metadata",
+    "gen_ai.tool.call.result",
+    "gen_ai.prompt.0.content",
+    "llm.input_messages.0.message",
+    "llm.invocation_parameters",
+    "llm.tools",
+    "input.value",
+    "output.value",
+    "llm.request.type",
+    "gcp.vertex.agent.event_id",
+    "gcp.vertex.agent.llm_request",
+    "success",
+    "metadata.usage_object",
+    "agenttrace.score",
+    "agenttrace.gold",
+    "agenttrace.role",
+    "error.type",
+]
 KINDS = [
     "chat",
     "invoke_agent",

@@ -102,7 +102,23 @@ def test_a_tools_own_json_is_not_taken_for_an_envelope(result):
     assert tool_result(result) == result
 
 
-KEYS = "role content parts type text message kwargs lc id data tool_calls function name toolResult response".split()
+KEYS = [
+    "role",
+    "content",
+    "parts",
+    "type",
+    "text",
+    "message",
+    "kwargs",
+    "lc",
+    "id",
+    "data",
+    "tool_calls",
+    "function",
+    "name",
+    "toolResult",
+    "response",
+]
 WORDS = st.sampled_from(
     ["tool", "assistant", "text", "tool_call", "tool_result", "thinking", "", "[{", "</think>"]
 )

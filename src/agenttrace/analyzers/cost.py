@@ -1,16 +1,14 @@
 """Prices model calls at the rates of the day that they were made."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-import genai_prices
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelInfo, Provider
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
-from agenttrace.model.steps import ModelCall, Usage
+from agenttrace.model.steps import ModelCall
 from agenttrace.settings import Price
 
 # Names that instrumentors use and genai-prices does not know.
@@ -25,82 +23,89 @@ _PROVIDERS = {
 _SELF_HOSTED = {"hosted_vllm", "llamacpp", "lm_studio", "ollama", "ollama_chat", "vllm"}
 
 
-class _Cost(NamedTuple):
-    total: float
+class _Rates(NamedTuple):
+    """Dollars per million tokens."""
+
+    input: float
+    cache_read: float
+    cache_write: float
     output: float
+    reasoning: float
+    per_request: float = 0.0
 
 
 class Prices:
     def __init__(self, own: Mapping[str, Price]) -> None:
-        self._own = {name.lower(): price for name, price in own.items()}
+        self._own = {name.lower(): _own_rates(price) for name, price in own.items()}
 
     def apply(self, call: ModelCall) -> None:
         """Set the call's cost, and what its cache saved. Both stay None if the model or usage is unknown."""
         usage = call.usage
-        cost = self._cost(call, usage)
-        if cost is None:
+        if usage.input_tokens is None or usage.output_tokens is None:
             return
-        call.cost_usd, call.output_cost_usd = cost
-        if usage.cached_tokens or usage.cache_write_tokens:
-            uncached = self._cost(call, replace(usage, cached_tokens=0, cache_write_tokens=0)) or cost
-            call.cache_savings_usd = uncached.total - cost.total
-        elif usage.cached_tokens == 0:
-            call.cache_savings_usd = 0.0
+        rates = self._rates(call, usage.input_tokens)
+        if rates is None:
+            return
+        saved = (usage.cached_tokens or 0) * (rates.input - rates.cache_read)
+        saved += (usage.cache_write_tokens or 0) * (rates.input - rates.cache_write)
+        output = usage.output_tokens * rates.output
+        output += (usage.reasoning_tokens or 0) * (rates.reasoning - rates.output)
+        call.cost_usd = (usage.input_tokens * rates.input - saved + output) / 1e6 + rates.per_request
+        call.output_cost_usd = output / 1e6
+        if usage.cached_tokens is not None or usage.cache_write_tokens is not None:
+            call.cache_savings_usd = saved / 1e6
 
-    def _cost(self, call: ModelCall, usage: Usage) -> _Cost | None:
-        if call.model is None or usage.input_tokens is None or usage.output_tokens is None:
-            return None
+    def _rates(self, call: ModelCall, input_tokens: int) -> _Rates | None:
         names = [name.lower() for name in (call.model, call.request.model) if name]
         for name in names:
-            if price := self._own.get(name) or self._own.get(name.rpartition("/")[2]):
-                return _own_cost(price, usage)
+            if rates := self._own.get(name) or self._own.get(name.rpartition("/")[2]):
+                return rates
         for name in names:
-            if listed := _listed(name, (call.provider or "").lower()):
-                return _listed_cost(*listed, call, usage)
+            if model := _listed(name, (call.provider or "").lower()):
+                moment = datetime.fromtimestamp(call.start_ns / 1e9, UTC)
+                context = {"service_tier": call.service_tier} if call.service_tier else None
+                return _listed_rates(model.get_prices(moment, context), input_tokens)
         return None
 
 
-def _own_cost(price: Price, usage: Usage) -> _Cost:
-    read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
-    prompt = (
-        ((usage.input_tokens or 0) - read - written) * price.input
-        + read * (price.input if price.cache_read is None else price.cache_read)
-        + written * (price.input if price.cache_write is None else price.cache_write)
+def _own_rates(price: Price) -> _Rates:
+    read, write = (price.input if rate is None else rate for rate in (price.cache_read, price.cache_write))
+    return _Rates(price.input, read, write, price.output, price.output)
+
+
+def _listed_rates(prices: ModelPrice, input_tokens: int) -> _Rates | None:
+    """The library's own `calc_price` takes as long as reading the whole span. A test holds us to it."""
+    listed = vars(prices)
+    if listed.get("input_mtok") is None:
+        # A model with no token rates is unknown, not free.
+        return None
+
+    def rate(key: str, otherwise: float = 0.0) -> float:
+        price = listed.get(key)
+        if isinstance(price, TieredPrices):
+            price = next(
+                (tier.price for tier in reversed(price.tiers) if input_tokens > tier.start), price.base
+            )
+        return otherwise if price is None else float(price)
+
+    prompt, output = rate("input_mtok"), rate("output_mtok")
+    return _Rates(
+        prompt,
+        rate("cache_read_mtok", prompt),
+        rate("cache_write_mtok", prompt),
+        output,
+        rate("output_reasoning_mtok", output),
+        rate("requests_kcount") / 1000,
     )
-    output = (usage.output_tokens or 0) * price.output
-    return _Cost((prompt + output) / 1e6, output / 1e6)
-
-
-def _listed_cost(provider: Provider, model: ModelInfo, call: ModelCall, usage: Usage) -> _Cost | None:
-    counts = genai_prices.Usage(
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        cache_read_tokens=usage.cached_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-        output_reasoning_tokens=usage.reasoning_tokens,
-    )
-    try:
-        priced = model.calc_price(
-            counts,
-            provider,
-            genai_request_timestamp=datetime.fromtimestamp(call.start_ns / 1e9, UTC),
-            price_context={"service_tier": call.service_tier} if call.service_tier else None,
-        )
-    except ValueError:
-        return None
-    # A model may be listed with no token rates at all, which is unknown and not free.
-    if priced.model_price.input_mtok is None:
-        return None
-    return _Cost(float(priced.total_price), float(priced.output_price))
 
 
 @lru_cache(maxsize=4096)
-def _listed(name: str, provider: str) -> tuple[Provider, ModelInfo] | None:
+def _listed(name: str, provider: str) -> ModelInfo | None:
     if provider in _SELF_HOSTED or name.partition("/")[0] in _SELF_HOSTED:
         return None
     for model_ref, provider_id in _spellings(name, provider):
         try:
-            return get_snapshot().find_provider_model(model_ref, None, provider_id, None)
+            return get_snapshot().find_provider_model(model_ref, None, provider_id, None)[1]
         except LookupError:
             continue
     return None

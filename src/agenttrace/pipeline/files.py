@@ -42,8 +42,8 @@ def find_in_files(ref: str, paths: Paths, job: Job) -> tuple[Run, list[Skipped]]
     telemetry = _read(paths, no_progress)
     inputs = run_inputs(telemetry, job.settings)
     if ref == "last":
-        latest_first = sorted(inputs[::-1], key=lambda source: _start(source) or 0, reverse=True)
-        run = next(filter(None, map(job.run_of, latest_first)), None)
+        inputs.sort(key=lambda source: _start(source) or 0)
+        run = next(filter(None, map(job.run_of, reversed(inputs))), None)
         return only_match(ref, [run] if run else []), telemetry.skipped
     prefix = ref.lower()
     near = [

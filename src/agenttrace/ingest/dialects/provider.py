@@ -6,7 +6,6 @@ from typing import Any
 from agenttrace.ingest.nodes import PROMPT_ON_SERVER, CallRecord
 from agenttrace.ingest.values import count, first, listed, mapping, number, text, word
 
-
 # Outer objects come before those that they may hold.
 _NESTED = (
     "extra_body",
