@@ -20,3 +20,6 @@ HANDOFF_EVENT = "agenttrace.handoff"
 HANDOFF_TO = "agenttrace.handoff.to"
 HANDOFF_TEXT = "agenttrace.handoff.text"
 HANDOFF_KEEP = "agenttrace.handoff.keep"
+
+# On the span of an experiment's run, once it is scored: a digest of all that defines the trial.
+TRIAL = "agenttrace.experiment.trial"
