@@ -16,7 +16,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports --no-cache
 
 benchmarks: .venv/.installed-dev
-	$(BIN)/python -m benchmarks
+	for name in overhead analysis ingest commands; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

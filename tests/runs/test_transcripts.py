@@ -49,10 +49,12 @@ def test_a_group_chat_records_its_agents_under_the_user_role():
         {"role": "user", "name": "Coder", "content": "print(2 + 2)"},
         {"role": "user", "name": "Shell", "content": "4"},
         {"role": "user", "name": "Coder", "content": "It is 4."},
+        {"role": "user", "name": "Shell", "content": "No code to run."},
+        {"role": "user", "name": "Coder", "content": "TERMINATE"},
         question="What is 2 + 2?",
         instructions={"Coder": "Write code."},
     )
-    assert (list(run.agents), run.shape) == (["Coder", "Shell"], "group chat")
+    assert (list(run.agents), run.shape, run.answer) == (["Coder", "Shell"], "group chat", "It is 4.")
 
 
 def test_one_named_person_is_not_an_agent():

@@ -105,7 +105,8 @@ def _join_tools(turn: Turn, exchange: _Exchange, following: ModelCall | None) ->
     if unclaimed and not tools:
         # An agent that acts by writing code asks for no tool, and still gets an observation.
         observed = _unspanned(turn, exchange, ToolRequest(unclaimed[0].name or "code"), following)
-        observed.arguments = "\n".join(call.text.split("```")[1::2]) or call.text
+        blocks = (block.partition("\n")[2] for block in call.text.split("```")[1::2])
+        observed.arguments = "\n".join(blocks) or call.text
         observed.text = "\n".join(message.text for message in unclaimed)
     for tool in tools:
         tool.sources = [call]

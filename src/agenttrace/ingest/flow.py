@@ -256,7 +256,7 @@ class _Flow:
 
 def _result_of(tool: ToolCall, reader: ModelCall) -> Message | None:
     results = [message for message in reader.new_inputs if message.role == "tool"]
-    if len(results) == 1 and results[0].tool_call_id is None:
+    if len(results) == 1 and None in (tool.call_id, results[0].tool_call_id):
         return results[0]
     return next((m for m in results if tool.call_id and m.tool_call_id == tool.call_id), None)
 

@@ -49,7 +49,8 @@ def build_run(source: RunInput, settings: Settings) -> Run | None:
             agent.role, agent.role_declared = role, True
     infer_roles(run)
     run.shape = shape_of(run)
-    _set_answer(run)
+    if not run.is_transcript:
+        _set_answer(run)
     return run
 
 
@@ -166,14 +167,13 @@ def _question(team: Team) -> str:
 def _set_answer(run: Run) -> None:
     """The last reply, unless it only passes a verdict on another."""
     turns = [turn for turn in run.turns if turn.reply_step or turn.reply]
-    if not run.is_transcript:
-        turns.sort(key=lambda turn: turn.reply_step.end_ns if turn.reply_step else turn.end_ns)
+    turns.sort(key=lambda turn: turn.reply_step.end_ns if turn.reply_step else turn.end_ns)
     for turn in reversed(turns):
         role = run.agents[turn.agent].role
         read = (
             [h for h in run.handoffs if h.receiver is turn and h.kind == "reply"] if role == "judge" else []
         )
         grades = len(read) == 1 or any(run.agents[h.sender.agent].role == "aggregator" for h in read)
-        if run.is_transcript or turn is turns[0] or not (role == "reviewer" or grades):
+        if turn is turns[0] or not (role == "reviewer" or grades):
             run.answer, run.answer_step = turn.reply, turn.reply_step
             return

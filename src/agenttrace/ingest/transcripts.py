@@ -17,6 +17,7 @@ from agenttrace.model.spans import Transcript
 from agenttrace.model.steps import Message, ModelCall, Step, ToolCall, ToolRequest, UserMessage
 
 _PEOPLE = {"user", "human", "customer", "client", "用户"}
+_STOP_WORD = re.compile(r"\W{0,4}(?:TERMINATE|STOP|END|EXIT|FINISH)\W{0,4}")
 _ASIDE = re.compile(r" ?\([^()]*\)$")
 
 
@@ -160,6 +161,10 @@ class _Reading:
             run.turns[-1].steps.append(step)
         run.model_calls = [step for step in run.steps if isinstance(step, ModelCall)]
         run.tool_calls = [step for step in run.steps if isinstance(step, ToolCall)]
+        # Where the agents are listed, a speaker who is not among them is a program, such as a code runner.
+        said = [call for call in run.model_calls if call.text and not _STOP_WORD.fullmatch(call.text.strip())]
+        if said := [call for call in said if call.agent in self.instructions] or said:
+            run.answer, run.answer_step = said[-1].text, said[-1]
         for sender, receiver in pairwise(run.turns):
             if sender.agent != receiver.agent:
                 is_brief = sender.reply_step in self.addressing or role_in_name(sender.agent) == "planner"

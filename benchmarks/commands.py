@@ -1,0 +1,108 @@
+"""The commands as a user runs them, on a store of a million spans.
+
+    python benchmarks/commands.py [--spans N] [--folder FOLDER]
+
+Times are wall-clock, so the machine should be idle. Memory is the peak of the command and its worker
+processes together. A folder that is given is kept, and its stores are used again.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import workload
+
+from agenttrace.store import open_store
+
+AGENTTRACE = str(Path(sys.executable).with_name("agenttrace"))
+
+
+@dataclass
+class Usage:
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+
+
+def watched(*command: str) -> Usage:
+    usage, cpu, start = Usage(), {}, time.perf_counter()
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            usage.peak_bytes = max(usage.peak_bytes, sum(member.memory_info().rss for member in family))
+            cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
+        time.sleep(0.1)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    usage.seconds, usage.cpu_seconds = time.perf_counter() - start, sum(cpu.values())
+    return usage
+
+
+def best_seconds(*command: str, repeats: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def filled(location: Path, spans: int) -> str:
+    if not location.exists():
+        workload.fill(str(location), spans)
+    shutil.rmtree(location / "cache", ignore_errors=True)
+    return str(location)
+
+
+def show_seconds(store: str) -> float:
+    return best_seconds(
+        AGENTTRACE, "show", next(open_store(store).latest())[:12], "--store", store, repeats=5
+    )
+
+
+def measure(folder: Path, spans: int) -> None:
+    ours = best_seconds(AGENTTRACE, "--help", repeats=20)
+    bare = best_seconds(sys.executable, "-c", "import click", repeats=20)
+    print(f"--help: {ours * 1000:.0f} ms, {ours / bare:.2f} times `import click` (target 2)")
+
+    large, small = filled(folder / "large", spans), filled(folder / "small", 1000)
+    among_many, among_few = show_seconds(large), show_seconds(small)
+    print(
+        f"show: {among_many:.2f} s, {among_many / among_few:.2f} times its time among 1,000 spans (target 2)"
+    )
+
+    report = (AGENTTRACE, "report", "--store", large, "--week", "2026-W40", "-o", str(folder / "week.html"))
+    first = watched(*report)
+    print(
+        f"report over {spans:,} spans: {first.seconds:.0f} s on {first.cpu_seconds / first.seconds:.1f} cores, "
+        f"{first.peak_bytes / 1e9:.2f} GB (target 2), a page of {(folder / 'week.html').stat().st_size / 1e6:.2f} MB"
+    )
+    workload.fill(large, spans // 100, seed=time.time_ns())
+    again = watched(*report)
+    print(
+        f"again after 1% more: {again.seconds:.1f} s, {again.seconds / first.seconds:.3f} of the first "
+        f"(target 0.1), {again.peak_bytes / 1e9:.2f} GB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--spans", type=int, default=1_000_000)
+    parser.add_argument("--folder", type=Path)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(arguments.folder or Path(scratch), arguments.spans)
+
+
+if __name__ == "__main__":
+    main()
