@@ -29,7 +29,7 @@ class Service:
     grpc_name: str
     from_protobuf: Callable[[bytes], Request]
     from_json: Callable[[bytes], Request]
-    response: type[Message]
+    response: Callable[..., Message]
     rejected_field: str
 
     def answer(self, batch: Batch) -> Message:

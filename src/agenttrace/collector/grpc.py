@@ -13,7 +13,6 @@ from agenttrace.collector.listen import Listen
 from agenttrace.collector.refusals import RETRY_INFO, Reason, Refusal
 from agenttrace.model.errors import AgentTraceError
 
-_Context = grpc.aio.ServicerContext[bytes, bytes]
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 _log = logging.getLogger("agenttrace.collector")
@@ -52,9 +51,9 @@ async def serving_grpc(intake: Intake, listen: Listen, grace_seconds: float) -> 
 
 def _export_method(
     service: Service, intake: Intake, token: str | None
-) -> Callable[[bytes, _Context], Awaitable[bytes]]:
-    async def export(body: bytes, context: _Context) -> bytes:
-        metadata = {key: value for key, value in context.invocation_metadata() or ()}  # noqa: C416
+) -> Callable[[bytes, grpc.aio.ServicerContext[bytes, bytes]], Awaitable[bytes]]:
+    async def export(body: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
+        metadata = dict(iter(context.invocation_metadata() or ()))
         try:
             check_token(str(metadata.get("authorization", "")), token)
             with intake.admit() as hold:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import socket
 import threading
 import time
@@ -119,7 +120,8 @@ class Collector:
                 self.store.compact(recent_only=not full, stop=self._stopping)
             except OSError as error:
                 _log.warning("cannot compact %s: %s", self.store.location, error)
-            if self._stopping.wait(COMPACT_SECONDS):
+            # Collectors that were started together should not reach for the same files together.
+            if self._stopping.wait(COMPACT_SECONDS * random.uniform(0.5, 1)):
                 return
 
 

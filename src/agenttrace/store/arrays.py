@@ -1,7 +1,7 @@
 """Arrow arrays built from buffers, because `pyarrow.array` imports pandas into the recorded program."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -13,12 +13,14 @@ def integers(values: Sequence[int]) -> pa.Array:
 
 
 def column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    """Text may be given as str or as UTF-8 bytes, but not as a mixture."""
+    """Text is given as UTF-8 bytes."""
     if kind == pa.int64():
         return integers(values)
-    if values and isinstance(values[0], str):
-        values = list(map(str.encode, values))
     offsets = array("i", accumulate(map(len, values), initial=0))
     return pa.Array.from_buffers(
         kind, len(values), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
     )
+
+
+def strings(values: Iterable[str]) -> pa.Array:
+    return column([value.encode(errors="replace") for value in values], pa.string())

@@ -7,9 +7,10 @@ rows twice, which reads ignore and a later merge removes, but can never leave th
 import logging
 import math
 import time
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from threading import Event
 
 import pyarrow as pa
@@ -93,26 +94,45 @@ class Compactor:
                 self._damaged.add(part.path)
                 _log.warning("%s", error)
                 return 0
-        table = pa.concat_tables(tables).combine_chunks()
-        tables.clear()
-        data, raw_bytes = _merged(signal, table)
-        # Whoever else took these files has merged or pruned them, and this copy is not needed.
-        if not self._backend.exists(sources[0].path):
-            return 0
+        data, raw_bytes = _merged(signal, tables)
         generation = max(part.generation for part in sources) + 1
-        self._backend.put(part_path(signal, sources[0].day, generation, self._writer, raw_bytes), data)
+        path = part_path(signal, sources[0].day, generation, self._writer, raw_bytes)
+        self._backend.put(path, data)
+        if not self._backend.exists(sources[0].path):
+            # Someone else has merged or pruned these files meanwhile. Nothing rests on this copy yet.
+            self._backend.delete(path)
+            return 0
         for part in sources:
             self._backend.delete(part.path)
         return len(sources)
 
 
-def _merged(signal: Signal, table: pa.Table) -> tuple[pa.Buffer, int]:
-    """The rows sorted, each distinct one once, and their size. A trace's repeated history compresses away."""
-    order = pc.sort_indices(table, [(name, "ascending") for name in signal.order])
-    first: dict[int, int] = {}
-    for digest, row in zip(table["digest"].take(order).to_pylist(), order.to_pylist(), strict=True):
-        first.setdefault(digest, row)
-    rows = integers(list(first.values()))
-    sizes = table["size"].take(rows).to_pylist()
-    groups = (table.take(rows[part]) for part in slices(sizes, ROW_GROUP_BYTES))
-    return serialize(signal, groups, level=3), sum(sizes)
+def _merged(signal: Signal, tables: Sequence[pa.Table]) -> tuple[pa.Buffer, int]:
+    """The rows sorted, each distinct one once, and their size. Side by side, repeated history compresses."""
+    raw_bytes = 0
+
+    def row_groups() -> Iterator[pa.Table]:
+        nonlocal raw_bytes
+        for table in _by_id_range(tables):
+            order = pc.sort_indices(table, [(name, "ascending") for name in signal.order])
+            first: dict[int, int] = {}
+            for digest, row in zip(table["digest"].take(order).to_pylist(), order.to_pylist(), strict=True):
+                first.setdefault(digest, row)
+            rows = integers(list(first.values()))
+            sizes = table["size"].take(rows).to_pylist()
+            raw_bytes += sum(sizes)
+            yield from (table.take(rows[part]) for part in slices(sizes, ROW_GROUP_BYTES))
+
+    data = serialize(signal, row_groups())
+    return data, raw_bytes
+
+
+def _by_id_range(tables: Sequence[pa.Table]) -> Iterator[pa.Table]:
+    """The rows of sorted tables, a few row groups' worth at a time, to spare a second copy of them all."""
+    ids = [table["trace_id"].to_pylist() for table in tables]
+    keys = pa.concat_tables(table.select(["trace_id", "size"]) for table in tables).sort_by("trace_id")
+    ranges = slices(keys["size"].to_pylist(), 4 * ROW_GROUP_BYTES)
+    last_ids = {keys["trace_id"][part.stop - 1].as_py() for part in ranges}
+    for after, last in pairwise(["", *sorted(last_ids)]):
+        pieces = (t[bisect_right(i, after) : bisect_right(i, last)] for i, t in zip(ids, tables, strict=True))
+        yield pa.concat_tables(pieces).combine_chunks()

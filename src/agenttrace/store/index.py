@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from agenttrace.store.backends import Backend
+from agenttrace.store.keys import key_column
 from agenttrace.store.layout import DAY_NS, LOGS, SPANS, Signal, day_name, list_parts
-from agenttrace.store.parquet import Group, Reader, scan
+from agenttrace.store.parquet import Reader, scan
 
 SCHEMA = pa.schema(
     {
@@ -32,7 +31,7 @@ _COLUMNS = {
     LOGS: ["trace_id", "digest", "size"],
 }
 _LATEST = 2**63 - 1
-_RAW_BYTES_AT_ONCE = 2 * 2**30
+ROWS_AT_ONCE = 400_000
 """More than this is indexed a range of trace ids at a time, which bounds the memory."""
 
 
@@ -40,11 +39,10 @@ def build_index(backend: Backend, since_ns: int | None, until_ns: int | None, ke
     first, last = max(since_ns or 0, 0), _LATEST if until_ns is None else min(until_ns - 1, _LATEST)
     parts = list_parts(backend, SPANS)
     window = day_name(min(first, _LATEST) // DAY_NS), day_name(max(last, 0) // DAY_NS)
-    inside = [part for part in parts if window[0] <= part.day <= window[1]]
-    days = {part.day for part in inside}
+    days = {part.day for part in parts if window[0] <= part.day <= window[1]}
     other_days = {part.day for part in parts} - days
     tables = [SCHEMA.empty_table()]
-    for prefix in _prefixes(sum(part.raw_bytes for part in inside)):
+    for prefix in _prefixes(sum(scan(backend, SPANS, days, lambda reader: reader.rows))):
         rows = _rows(backend, SPANS, days, prefix, None, key)
         if not rows:
             continue
@@ -61,9 +59,9 @@ def build_index(backend: Backend, since_ns: int | None, until_ns: int | None, ke
     return pa.concat_tables(tables).combine_chunks()
 
 
-def _prefixes(raw_bytes: int) -> Iterator[str]:
+def _prefixes(rows: int) -> Iterator[str]:
     digits = 0
-    while raw_bytes > _RAW_BYTES_AT_ONCE * 16**digits:
+    while rows > ROWS_AT_ONCE * 16**digits:
         digits += 1
     return map("".join, product("0123456789abcdef", repeat=digits))
 
@@ -89,33 +87,12 @@ def _rows(
             # A start of zero means that none was recorded.
             start = pc.if_else(pc.equal(table["start_ns"], 0), table["end_ns"], table["start_ns"])
             table = table.drop_columns("start_ns").append_column("start_ns", start)
-            values = [value for group in groups for value in _values(reader, group, key)] if key else None
-            keys = pa.nulls(len(table), pa.string()) if values is None else pa.array(values, pa.string())
+            keys = key_column(reader, groups, key) if key else pa.nulls(len(table), pa.string())
             table = table.append_column("key", keys)
         keep = pc.starts_with(table["trace_id"], prefix) if ids is None else pc.is_in(table["trace_id"], ids)
         return table.filter(keep)
 
     return [table for table in scan(backend, signal, days, read) if table]
-
-
-def _values(reader: Reader, group: Group, key: str) -> list[str | None]:
-    """Each span's value for the attribute, or else its resource's. One that is not text is given as JSON."""
-    holder = msgspec.defstruct("Holder", [("value", Any, None)], rename={"value": key})
-    parse = msgspec.json.Decoder(holder).decode
-    table = reader.read([group], ["attributes", "resource"])
-    resources = table["resource"].to_pylist()
-    inherited = {text: parse(text).value for text in set(resources)}
-    values = []
-    for attributes, resource in zip(
-        table["attributes"].cast(pa.binary()).to_pylist(), resources, strict=True
-    ):
-        value = parse(attributes).value
-        if value is None or value == "":
-            value = inherited[resource]
-        values.append(
-            value or None if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
-        )
-    return values
 
 
 def _summarize(rows: pa.Table) -> pa.Table:

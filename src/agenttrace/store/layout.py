@@ -77,7 +77,8 @@ LOGS = Signal(
 )
 SIGNALS = (SPANS, LOGS)
 
-_PATH = re.compile(r"\w+/day=(\d{4}-\d\d-\d\d)/(\d+)-([0-9a-f]+)-[0-9a-f]+-(\d+)\.parquet")
+IN_DAY = re.compile(r"\w+/day=(\d{4}-\d\d-\d\d)/")
+_PATH = re.compile(IN_DAY.pattern + r"(\d+)-([0-9a-f]+)-[0-9a-f]+-(\d+)\.parquet")
 
 
 class Part(NamedTuple):

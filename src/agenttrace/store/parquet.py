@@ -24,13 +24,13 @@ class DamagedFile(AgentTraceError):
     pass
 
 
-def serialize(signal: Signal, row_groups: Iterable[pa.Table], level: int) -> pa.Buffer:
+def serialize(signal: Signal, row_groups: Iterable[pa.Table]) -> pa.Buffer:
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
         sink,
         signal.schema,
         compression="zstd",
-        compression_level=level,
+        compression_level=1,
         use_dictionary=_FEW_VALUES,
         write_statistics=_WITH_STATISTICS,
         data_page_size=2 * ROW_GROUP_BYTES,
@@ -81,6 +81,10 @@ class Reader:
     def groups(self) -> list[Group]:
         return _footer(self.backend, self.part.path)[1]
 
+    @property
+    def rows(self) -> int:
+        return int(_footer(self.backend, self.part.path)[0].num_rows)
+
     def read(self, groups: Sequence[Group], columns: Sequence[str] | None = None) -> pa.Table:
         with self.backend.open(self.part.path) as file:
             metadata = _footer(self.backend, self.part.path)[0]
@@ -114,7 +118,10 @@ def visit(backend: Backend, part: Part, read: Callable[[Reader], T]) -> T:
         # S3 reports a file that goes in the middle of a read as it does any other failure.
         if not backend.exists(part.path):
             raise FileNotFoundError(part.path) from error
-        raise DamagedFile(f"cannot read {backend.root}/{part.path}: {str(error).strip()}") from error
+        raise DamagedFile(
+            f"cannot read {backend.root}/{part.path}: {str(error).strip()}\n"
+            "If the file is damaged, move it out of the store to read the rest."
+        ) from error
 
 
 def scan(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from agenttrace.store.arrays import column
+from agenttrace.store.arrays import strings
 from agenttrace.store.backends import Backend
 from agenttrace.store.layout import SPANS, Signal
 from agenttrace.store.parquet import Reader, scan
@@ -20,7 +20,7 @@ def rows_of(
         tables = []
         for group in reader.groups:
             if near := group.among(ids):
-                wanted = pc.is_in(reader.read([group], ["trace_id"])["trace_id"], column(near, pa.string()))
+                wanted = pc.is_in(reader.read([group], ["trace_id"])["trace_id"], strings(near))
                 if pc.any(wanted).as_py():
                     tables.append(reader.read([group]).filter(wanted))
         return tables
@@ -39,7 +39,7 @@ def ids_with_prefix(backend: Backend, prefix: str) -> list[str]:
 
 
 def ids_linking_to(backend: Backend, trace_ids: Collection[str]) -> list[str]:
-    targets = column(list(trace_ids), pa.string())
+    targets = strings(trace_ids)
 
     def read(reader: Reader) -> list[str]:
         groups = [group for group in reader.groups if group.has_links]

@@ -2,6 +2,7 @@
 
 import math
 import time
+from binascii import hexlify
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from agenttrace.store.layout import DAY_NS, LOGS, SPANS, Signal, day_name
 
 Request = ExportTraceServiceRequest | ExportLogsServiceRequest
 Row = tuple[Any, ...]
-"""In the order of the signal's schema: the trace id first, and size and digest last."""
+"""In the order of the signal's schema: the trace id first, and size and digest last. Text is UTF-8."""
 SIZE = -2
 
 _INT64_LIMIT = 2**63
@@ -32,7 +33,9 @@ _SPAN_COLUMNS = (
     "name",
     "start_time_unix_nano",
     "end_time_unix_nano",
+    "status",
 )
+_SCALARS = ("string_value", "int_value", "double_value", "bool_value")
 _json = msgspec.json.Encoder().encode
 
 
@@ -83,23 +86,22 @@ def _add_spans(batch: Batch, resource: ResourceSpans, scope: ScopeSpans) -> None
         if fault := _fault(trace_id, span_id, max(start, end)):
             batch.reject(fault)
             continue
-        whole, status = span.SerializeToString(), span.status
-        links = {link.trace_id.hex() for link in span.links if link.trace_id != trace_id}
+        whole, status, links = span.SerializeToString(), span.status, span.links
         row = (
-            trace_id.hex(),
-            span_id.hex(),
-            span.parent_span_id.hex(),
-            span.name,
+            hexlify(trace_id),
+            hexlify(span_id),
+            hexlify(span.parent_span_id),
+            span.name.encode(),
             start,
             end,
             status.code,
-            status.message,
+            status.message.encode(),
             _json(_take_attributes(span)),
             _take_events(span) if span.events else b"[]",
-            " ".join(sorted(links)).strip() if links else "",
+            _linked_traces(links, trace_id) if links else b"",
             resource_json,
             scope_name,
-            _without(span, (*_SPAN_COLUMNS, "status")),
+            _without(span, _SPAN_COLUMNS),
             origin,
             len(whole) + len(origin),
             xxh3_64_intdigest(whole, seed) - _INT64_LIMIT,
@@ -122,9 +124,9 @@ def _add_logs(batch: Batch, resource: ResourceLogs, scope: ScopeLogs) -> None:
             continue
         whole, attributes = record.SerializeToString(), _take_attributes(record)
         row = (
-            record.trace_id.hex(),
-            record.span_id.hex(),
-            event_name(record.event_name, attributes),
+            hexlify(record.trace_id),
+            hexlify(record.span_id),
+            event_name(record.event_name, attributes).encode(),
             time_ns,
             position,
             _json(attributes),
@@ -149,13 +151,19 @@ def _fault(trace_id: bytes, span_id: bytes, time_ns: int) -> str | None:
     return None
 
 
+def _linked_traces(links: Sequence[Span.Link], own: bytes) -> bytes:
+    others = {link.trace_id for link in links if link.trace_id != own and any(link.trace_id)}
+    return b" ".join(sorted(map(hexlify, others)))
+
+
 def _day(time_ns: int) -> str:
     return day_name((time_ns or time.time_ns()) // DAY_NS)
 
 
 def _without(message: Message, names: Sequence[str]) -> bytes:
+    clear = message.ClearField
     for name in names:
-        message.ClearField(name)
+        clear(name)
     return message.SerializeToString()
 
 
@@ -200,20 +208,22 @@ def _take_body(record: LogRecord) -> bytes:
 
 
 def _exact_attributes(pairs: Sequence[KeyValue]) -> dict[str, Any]:
-    attributes = {pair.key: (value := pair.value).string_value or _exact_value(value) for pair in pairs}
+    # Slicing first, and trying the commonest kinds before asking, are each much the quicker in protobuf.
+    attributes = {
+        pair.key: (value := pair.value).string_value or value.int_value or _exact_value(value)
+        for pair in pairs[:]
+    }
     if len(attributes) != len(pairs):
         raise _Inexact
     return attributes
 
 
 def _exact_value(value: AnyValue) -> Any:
-    if number := value.int_value:
-        return number
     kind = value.WhichOneof("value")
     if kind == "array_value":
-        return [item.string_value or _exact_value(item) for item in value.array_value.values]
+        return [item.string_value or _exact_value(item) for item in value.array_value.values[:]]
     if kind == "kvlist_value":
         return _exact_attributes(value.kvlist_value.values)
     if kind == "bytes_value" or not math.isfinite(value.double_value):
         raise _Inexact
-    return value_of(value)
+    return getattr(value, kind) if kind in _SCALARS else None

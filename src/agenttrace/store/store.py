@@ -5,8 +5,10 @@ import os
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from datetime import date
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from threading import Event
@@ -19,9 +21,21 @@ from agenttrace.model.spans import Telemetry
 from agenttrace.store import queries
 from agenttrace.store.arrays import column
 from agenttrace.store.backends import Backend, Disk, backend_for
+from agenttrace.store.cache import Cache
 from agenttrace.store.compaction import FAN_IN, FULL_BYTES, Compactor
 from agenttrace.store.index import build_index
-from agenttrace.store.layout import CACHE, FORMAT, LOGS, MARKER, SIGNALS, SPANS, Signal, list_parts, part_path
+from agenttrace.store.layout import (
+    CACHE,
+    FORMAT,
+    IN_DAY,
+    LOGS,
+    MARKER,
+    SIGNALS,
+    SPANS,
+    Signal,
+    list_parts,
+    part_path,
+)
 from agenttrace.store.parquet import ROW_GROUP_BYTES, serialize, slices
 from agenttrace.store.records import logs_of, spans_of
 from agenttrace.store.rows import SIZE, Batch, Request, Row, encode
@@ -34,27 +48,6 @@ class Pruned(NamedTuple):
     days: list[str]
     files: int
     bytes: int
-
-
-class Cache:
-    """Files under `cache/`. Anyone may delete them at any time, and `prune` does."""
-
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-
-    def get(self, name: str) -> bytes | None:
-        return self._backend.get(f"{CACHE}/{name}")
-
-    def put(self, name: str, data: bytes | pa.Buffer) -> None:
-        """Readers see all of the file or none. `name` may contain slashes."""
-        self._backend.put(f"{CACHE}/{name}", data)
-
-    def delete(self, name: str) -> None:
-        self._backend.delete(f"{CACHE}/{name}")
-
-    def names(self) -> list[str]:
-        paths = (entry.path.removeprefix(f"{CACHE}/") for entry in self._backend.entries(CACHE))
-        return sorted(path for path in paths if not Path(path).name.startswith("."))
 
 
 class Store:
@@ -81,12 +74,17 @@ class Store:
         batch = encode(deepcopy(request))
         self.commit([batch])
         if self._writes % FAN_IN == 0:
-            self._compactor.run(self._take_recent_days(), _GUEST_FULL_BYTES)
+            # The request is stored, whether or not this works.
+            with suppress(OSError):
+                self._compactor.run(self._take_recent_days(), _GUEST_FULL_BYTES)
         self._writes += 1
         return batch
 
     def commit(self, batches: Iterable[Batch]) -> None:
         """Store several encoded requests durably, most often in one file."""
+        if isinstance(self._backend, Disk) and not self._backend.exists(MARKER):
+            # The user has deleted the folder to start afresh.
+            _mark(self._backend)
         places: dict[tuple[Signal, str], list[Row]] = defaultdict(list)
         for batch in batches:
             for place, rows in batch.rows.items():
@@ -160,11 +158,10 @@ class Store:
     def prune(self, before: date, dry_run: bool = False) -> Pruned:
         """Delete the days before this one, and the cache, which quotes them."""
         old = [
-            (day, entry)
+            (day[1], entry)
             for signal in SIGNALS
             for entry in self._backend.entries(signal.folder)
-            if (day := entry.path.split("/")[1].removeprefix("day=")) < before.isoformat()
-            and day[0].isdigit()
+            if (day := IN_DAY.match(entry.path)) and day[1] < before.isoformat()
         ]
         if not dry_run:
             self._delete([entry.path for _, entry in old])
@@ -202,10 +199,12 @@ def _file_of(signal: Signal, rows: list[Row], sizes: list[int]) -> pa.Buffer:
         columns = map(column, zip(*rows[part], strict=True), signal.schema.types)
         return pa.Table.from_arrays(list(columns), schema=signal.schema)
 
-    return serialize(signal, map(row_group, slices(sizes, ROW_GROUP_BYTES)), level=1)
+    return serialize(signal, map(row_group, slices(sizes, ROW_GROUP_BYTES)))
 
 
+@lru_cache(maxsize=8)
 def _reopen(location: str, absolute: str) -> Store:
+    """A worker keeps its connections and the footers that it has read from one task to the next."""
     return Store(location, backend_for(absolute))
 
 
@@ -216,6 +215,10 @@ def _create(location: str, backend: Backend) -> None:
         raise AgentTraceError(
             f"{location} is not a store, and already has a {taken[0]}/. Choose another place."
         )
+    _mark(backend)
+
+
+def _mark(backend: Backend) -> None:
     if isinstance(backend, Disk) and not Path(backend.root).exists():
         backend.put(".gitignore", b"*\n")
     backend.put(MARKER, json.dumps({"format": FORMAT}).encode() + b"\n")

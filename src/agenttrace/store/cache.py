@@ -1,0 +1,29 @@
+"""The part of a store that can always be computed again."""
+
+from pathlib import PurePosixPath
+
+import pyarrow as pa
+
+from agenttrace.store.backends import Backend
+from agenttrace.store.layout import CACHE
+
+
+class Cache:
+    """Files under `cache/`. Anyone may delete them at any time, and `prune` does."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def get(self, name: str) -> bytes | None:
+        return self._backend.get(f"{CACHE}/{name}")
+
+    def put(self, name: str, data: bytes | pa.Buffer) -> None:
+        """Readers see all of the file or none. `name` may contain slashes."""
+        self._backend.put(f"{CACHE}/{name}", data)
+
+    def delete(self, name: str) -> None:
+        self._backend.delete(f"{CACHE}/{name}")
+
+    def names(self) -> list[str]:
+        paths = (entry.path.removeprefix(f"{CACHE}/") for entry in self._backend.entries(CACHE))
+        return sorted(path for path in paths if not PurePosixPath(path).name.startswith("."))
