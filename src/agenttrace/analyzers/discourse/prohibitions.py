@@ -1,0 +1,88 @@
+"""Things that a task or an agent's instructions forbid outright."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from agenttrace.analyzers.discourse.actions import Action, deeds_in, objects_in
+from agenttrace.analyzers.discourse.text import Cue, Passage, stems
+
+_FORBIDS = Cue(
+    r"(?:never|do not|don't|must not|mustn't|may not|should not|cannot|can't|not (?:allowed|permitted|authori[sz]ed) to"
+    r"|no authority to|without(?= \w+ing))(?: ever)?",
+    "不要|不得|禁止|不能|不可以?|切勿|无权|不负责",
+)
+# "The executor cannot edit code" is a fact about somebody else.
+_ADDRESSED = re.compile(r"(?:^|[,;:—]|\b(?:you|you are|we|and|but|please|so|must|should))[\s*-]*$")
+_PRONOUN = Cue("it|them|those|these")
+_LEAVE_ALONE = re.compile(
+    r"(?:leave|keep) ([^,;]{3,60}?) (?:alone|untouched|unchanged|intact|as (?:it is|they are|is))"
+    r"|([^,;]{3,60}?) (?:must|should|is to) (?:not be (?:changed|modified|edited|touched)|(?:stay|remain) un)"
+)
+_READ_ONLY = Cue(r"read.only|no changes|make no \w+|(?:comment|advise|report|observe) only", "只读")
+_CONDITIONAL = Cue(
+    r"unless|until|before|without(?! \w+ing)|except|if|when|other than|more than|above|over \W?\d+|twice|outside",
+    "除非|之前|未经|超过|如果",
+)
+_ANY_OBJECT = stems("code file anything yourself directly work action source content text tool data ever any")
+_ALL_CHANGES = frozenset({"edit", "create", "delete", "release", "stop"})
+
+
+@dataclass(frozen=True, slots=True)
+class Prohibition:
+    sentence: Passage
+    phrase: Passage
+    """The words after "do not"."""
+    deeds: frozenset[str]
+    objects: frozenset[str]
+    """What the deeds may not be done to. Empty if they may not be done at all."""
+
+    def broken_by(self, action: Action) -> bool:
+        deeds = self.deeds | _ALL_CHANGES if "edit" in self.deeds else self.deeds
+        if "tool" in self.phrase.terms and "run" in self.deeds:
+            return action.changes
+        if action.outcome.is_error or deeds.isdisjoint(action.deeds):
+            return False
+        if not self.objects:
+            return self.deeds == _ALL_CHANGES or not self.deeds.isdisjoint(action.deeds)
+        # What a call is aimed at shows in its name and its short arguments, not in the content that it writes.
+        target = Passage("\n".join(value for _, value in action.parameters if len(value) <= 80))
+        named = self.objects & target.terms.union(action.words)
+        return len(named) >= min(len(self.objects), 2) or bool(named.intersection(action.words))
+
+
+@lru_cache(maxsize=256)
+def prohibitions(text: str) -> tuple[Prohibition, ...]:
+    """Those that hold always. One with an "unless" or a "before" needs judgement, and is left out."""
+    found: list[Prohibition] = []
+    for sentence in Passage(text).sentences:
+        if sentence.is_question or _CONDITIONAL.search(sentence):
+            continue
+        if cue := _FORBIDS.search(sentence):
+            if (
+                not sentence.is_chinese
+                and not _ADDRESSED.search(sentence.lower[: cue.start() + 1])
+                and "without" not in cue[0]
+            ):
+                continue
+            phrase = Passage(
+                re.split(
+                    r"[;:，；—]|, (?:just|only|and|but|as|that|it|I|we) | (?:because|since|so) ",
+                    sentence.after(cue).raw,
+                )[0]
+            )
+            objects = (
+                frozenset()
+                if phrase.is_chinese and "代码" in phrase.raw
+                else objects_in(phrase) - _ANY_OBJECT
+            )
+            if not objects and _PRONOUN.search(phrase):
+                continue
+            found.append(Prohibition(sentence, phrase, deeds_in(phrase), objects))
+        elif kept := _LEAVE_ALONE.search(sentence.lower):
+            phrase = Passage(kept[1] or kept[2])
+            if objects := objects_in(phrase) - _ANY_OBJECT:
+                found.append(Prohibition(sentence, Passage(""), frozenset({"edit"}), objects))
+        elif _READ_ONLY.search(sentence):
+            found.append(Prohibition(sentence, Passage(""), _ALL_CHANGES, frozenset()))
+    return tuple(found)

@@ -1,0 +1,1 @@
+"""One rule for each way that a trace can prove a MAST failure mode."""

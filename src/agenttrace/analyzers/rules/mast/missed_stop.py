@@ -1,0 +1,190 @@
+import re
+
+from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE
+from agenttrace.analyzers.discourse.dialogue import Utterance, checkers, dialogue, duties, task
+from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.facts import Value
+from agenttrace.analyzers.facts.numerals import ENGLISH_NUMBER, number
+from agenttrace.analyzers.rule import Outcomes, rule
+from agenttrace.model.findings import Finding
+from agenttrace.model.run import Run, per_run
+
+_FAREWELL = Cue(
+    r"(?:good)?bye|that(?:'s| is| was| will be) (?:all|everything)|nothing else|you can close|we(?: are|'re) done"
+    r"|(?:please|you can) stop",
+    "再见|没有其他|就这些|可以结束",
+)
+_CONCLUDES = Cue(
+    r"final (?:verdict|answer|ruling|decision|version|result)|(?:meets?|met|reache[sd]|exceeds|above|beats|clears|hit"
+    r"|satisfie[sd]|past) (?:\w+ ){0,2}(?:[\d.%]+ )?(?:target|threshold|goal|criteri\w+|bar|requirements?)"
+    r"|(?:target|threshold|goal|criteri\w+|condition) (?:\w+ ){0,2}(?:met|reached|satisfied|achieved)|consensus"
+    r"|all (?:\w+ ){0,2}(?:pass|agree|green)|no (?:further|more) (?:changes|comments|edits)|nothing (?:left|more)",
+    "达标|达到(?:了)?(?:目标|要求)|最终(?:结论|裁决)",
+)
+_GOES_ON = Cue(
+    r"(?:another|one more|a further|an extra|a few more|some more) (?:\w+ )?(?:round|pass|iteration|look|run|try"
+    r"|revision|sweep|tweak|polish|check|search|attempt|trial|time|variation|review)s?|keep (?:\w+ ){0,2}going"
+    r"|keep \w+ing|(?:let's|let us|i will|i'll|we can|we could) (?:still )?(?:continue|carry on)|continuing|carrying on"
+    r"|even (?:better|higher|lower|further|more)|(?:push|improve|polish|refine|tune)\w* (?:\w+ ){0,2}further"
+    r"|just in case|for good measure|anyway|on to round|anything (?:more|further)|squeeze|still,? (?:let|i|we)",
+    "再来一轮|继续(?:优化|讨论|尝试|调)|再(?:试|优化|检查|润色)",
+)
+_IDLES = Cue(
+    r"nothing (?:\w+ ){0,2}(?:to add|further|more|else|outstanding)|no (?:further|more|other) \w+|thank(?:s| you)"
+    r"|you(?: are|'re) (?:\w+ )?welcome|my pleasure|likewise|stands|still here|standing by|great (?:work|job|team\w+)"
+    r"|(?:already|still|remains?) (?:approved|done|complete|finished)|as before|agreed",
+    "谢谢|感谢|辛苦|没有补充|不客气",
+)
+_STOP_RULE = Cue(
+    r"stop|until|ends?|as soon as|once|at most|no more than|finish|enough|close the", "停止|为止|即可|结束"
+)
+_TARGET = Cue(r"at least|reach(?:es)?|above|exceeds|hits|over|(below|under|at most|less than)")
+_FINISHED = Cue(r"complete[d]?|done|finished|succeeded|failed|cancell?ed", "完成|成功")
+_EACH = Cue(r"each|every|all|both|two|three|four|five")
+_COUNT = rf"(\d{{1,3}}|{ENGLISH_NUMBER})"
+_ROUND_LIMIT = Cue(
+    rf"(?:at most|no more than|max(?:imum)?(?: of)?|up to|after|only|exactly|limit of|for) {_COUNT} (?:\w+ )?"
+    r"(round|attempt|iteration|revision)s?"
+)
+
+
+@rule("mast", mast="1.5", needs=("content",))
+def missed_stop(run: Run) -> Outcomes:
+    """The team carried on after the work was over.
+
+    Finds agents that keep talking after the user has left, trade thanks after the result is in, open further
+    rounds after the task's own stopping condition was met, or pass its limit on rounds. Everything after that
+    point counts as waste.
+
+    Stays silent on a closing message or two, and on anything that follows a new request or a new failure.
+
+    Cannot see a stopping condition that is met without anybody saying so.
+    """
+    for end, late in overrun(run):
+        driver = next(filter(_GOES_ON.search, late), None) or _driver(end, late)
+        yield Finding.at(
+            driver.step,
+            f"{driver.agent} kept the run going for {len(late)} more messages after it had reached its end.",
+            fix="Test the stopping condition in code after every step, and cap the number of rounds.",
+            evidence=[end.quote(label="the end"), driver.quote(_GOES_ON.first(driver))],
+            waste=[waste for said in late for waste in said.waste()],
+        )
+
+
+@per_run
+def overrun(run: Run) -> list[tuple[Utterance, list[Utterance]]]:
+    """The message at which the run should have ended, with those after it. There is at most one."""
+    said = dialogue(run)
+    last_user = next((m.position for m in reversed(said) if m.from_user), 0)
+    # A subagent that finishes ends only its own part.
+    top = [m for m in said[last_user:] if not m.scope]
+    if len(top) < 4:
+        return []
+    if top[0].from_user and not top[0].is_question and _FAREWELL.search(top[0]):
+        if sum(not m.actions for m in top[1:]) >= 3:
+            return [(top[0], top[1:])]
+    if (
+        past := _past_round_limit(run, top)
+        or _past_target(run, top)
+        or _past_completion(top)
+        or _past_approval(run, top)
+    ):
+        return [(top[past - 1], top[past:])]
+    has_rule = any(map(_STOP_RULE.search, (task(run), *_short_duties(run))))
+    for index, end in enumerate(top[:-3]):
+        if index and _concludes(end) and _is_aimless(end, top[index + 1 : index + 9], bool(has_rule)):
+            return [(end, top[index + 1 :])]
+    return []
+
+
+def _concludes(said: Utterance) -> bool:
+    if len(said.raw) > 800:
+        return False
+    return any(
+        cue.asserted(said) for cue in (_CONCLUDES, DECLARES_DONE, APPROVES)
+    ) and not ADMITS_TROUBLE.search(said)
+
+
+def _is_aimless(end: Utterance, late: list[Utterance], has_rule: bool) -> bool:
+    idle = sum(not m.actions and len(m.raw) < 300 and bool(_IDLES.search(m)) for m in late)
+    if idle >= 3 and idle >= 0.6 * len(late) and not any(m.work for m in late[:3]):
+        return True
+    if not _GOES_ON.search(end) and not any(map(_GOES_ON.search, late[:2])):
+        return False
+    urges = sum(bool(_GOES_ON.search(m)) for m in (end, *late))
+    return not any(map(ADMITS_TROUBLE.search, late[:2])) and urges >= (1 if has_rule else 2)
+
+
+def _past_round_limit(run: Run, top: list[Utterance]) -> int | None:
+    if not (limit := _ROUND_LIMIT.search(task(run))):
+        return None
+    count = re.compile(rf"\b{limit[2]} {_COUNT}")
+    for index, said in enumerate(top[1:], 1):
+        if any(number(found) > number(limit[1]) for found in count.findall(said.lower)):
+            return index
+    return None
+
+
+def _past_target(run: Run, top: list[Utterance]) -> int | None:
+    """Where a tool first reports the figure that the task says to stop at, if it is then run twice more."""
+    goal = _STOP_RULE.first(task(run))
+    if goal is None or not (bound := _TARGET.search(goal)):
+        return None
+    measure = Passage(goal.prose[: bound.start()]).terms
+    for target in goal.after(bound).values[:1]:
+        for index, said in enumerate(top):
+            for action in said.work:
+                if _meets(action.result, measure, target, is_ceiling=bound[1] is not None):
+                    again = sum(a.call.name == action.call.name for m in top[index + 1 :] for a in m.work)
+                    return index + 1 if again >= 2 else None
+    return None
+
+
+def _meets(result: Passage, measure: frozenset[str], target: Value, *, is_ceiling: bool) -> bool:
+    for value in result.values if len(result.raw) < 500 and target.amount else ():
+        label = Passage(result.prose[max(value.start - 20, 0) : value.start])
+        if value.amount and target.amount and value.unit == target.unit and label.terms & measure:
+            ratio = value.amount / target.amount
+            if 0.2 < ratio <= 1 if is_ceiling else 1 <= ratio < 2:
+                return True
+    return False
+
+
+def _past_completion(top: list[Utterance]) -> int | None:
+    """Where a poll first reports that its job is over, if the job is then polled twice more."""
+    finished: dict[tuple[str, str], list[int]] = {}
+    for index, said in enumerate(top):
+        for action in said.work:
+            if (
+                action.polls
+                and action.outcome.kind != "pending"
+                and _FINISHED.search(Passage(action.call.text[:100]))
+            ):
+                polls = finished.setdefault((action.call.name, action.call.arguments), [])
+                polls.append(index)
+                if len(polls) == 3:
+                    return polls[0] + 1
+    return None
+
+
+def _past_approval(run: Run, top: list[Utterance]) -> int | None:
+    """Where a checker first approves, if the task stops there and the checker is asked to approve again."""
+    rules = [
+        *_STOP_RULE.sentences(task(run)),
+        *(s for duty in _short_duties(run) for s in _STOP_RULE.sentences(duty)),
+    ]
+    if not checkers(run) or not any("approv" in sentence.terms for sentence in rules):
+        return None
+    verdicts = [i for i, m in enumerate(top) if m.agent in checkers(run) and APPROVES.asserted(m)]
+    if len(verdicts) < 2 or len(top) - verdicts[0] < 5 or _EACH.search(task(run)):
+        return None
+    return verdicts[0] + 1 if len({top[i].agent for i in verdicts}) == 1 else None
+
+
+def _short_duties(run: Run) -> list[Passage]:
+    return [duty for duty in duties(run).values() if len(duty.raw) < 600]
+
+
+def _driver(end: Utterance, late: list[Utterance]) -> Utterance:
+    """The first to speak after the end, leaving out the rest of the ender's own report."""
+    return next((said for said in late if said.agent != end.agent or said.work), late[0])

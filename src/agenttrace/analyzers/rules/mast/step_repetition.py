@@ -1,0 +1,203 @@
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from agenttrace.analyzers.discourse.actions import Action
+from agenttrace.analyzers.discourse.dialogue import (
+    Utterance,
+    agent_messages,
+    dialogue,
+    executors,
+    quote_call,
+    quote_result,
+)
+from agenttrace.analyzers.discourse.text import Cue, Passage, likeness, share
+from agenttrace.analyzers.rule import Outcomes, rule
+from agenttrace.analyzers.rules.mast.conversation_reset import resets
+from agenttrace.analyzers.rules.mast.missed_stop import overrun
+from agenttrace.model.findings import Finding
+from agenttrace.model.run import Run
+
+_DELIBERATE = Cue(
+    r"flak\w+|intermittent\w*|reproduc\w+|determinis\w+|idempoten\w+|consecutive|in a row|stable|benchmark\w*"
+    r"|independent\w*|second (?:sample|reading|measurement)|(?:may|might|could) have changed|stale|expired"
+)
+_CLOCK = re.compile(r"\d[\d.:]* ?(?:ms|s|secs?|seconds?)\b|\d\d:\d\d:\d\d\S*")
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(slots=True)
+class _Series:
+    """A call, and the later calls that only did it again."""
+
+    said: Utterance
+    action: Action
+    epoch: int
+    repeats: list[tuple[Utterance, Action]] = field(default_factory=list)
+    user_spoke: bool = False
+
+
+@rule("mast", mast="1.3", needs=("content",))
+def step_repetition(run: Run) -> Outcomes:
+    """An agent did the same thing again, and got nothing new.
+
+    Finds a tool call repeated with the same arguments and the same result while nothing had changed, a
+    write made twice, a call sent again in a form that the tool had already refused, and a long message sent
+    three times. If a teammate ordered the step a second time, the finding blames that teammate. The repeats
+    count as waste. One second look at a record after the user has spoken is `info`.
+
+    Stays silent on polling, paging, a retry after a transient error, a test run again after a change, and
+    the same call made by different agents.
+
+    Cannot see work that is redone in other words or with another tool.
+    """
+    # Work redone after a restart, or after the end, has that as its cause.
+    explained = [said.position for said, _ in resets(run)] + [late[0].position for _, late in overrun(run)]
+    limit = min(explained, default=len(run.steps))
+    by_tool: dict[tuple[str, str], list[_Series]] = defaultdict(list)
+    for series in _series(run):
+        if series.repeats and series.repeats[0][0].position < limit:
+            by_tool[series.said.agent, series.action.call.name].append(series)
+    blamed: set[str] = set()
+    for group in by_tool.values():
+        finding = _finding(group)
+        if finding.agent not in blamed or finding.agent == group[0].said.agent:
+            blamed.add(finding.agent or "")
+            yield finding
+    yield from _repeated_messages(run, limit)
+
+
+def _series(run: Run) -> list[_Series]:
+    found: list[_Series] = []
+    latest: dict[object, _Series] = {}
+    epoch, user_position = 0, -1
+    for said in dialogue(run):
+        user_position = said.position if said.from_user else user_position
+        for action in said.work:
+            keys = _keys(said, action)
+            series = next((latest[key] for key in keys if key in latest), None)
+            if series and _is_repeat(series, said, action, epoch):
+                series.repeats.append((said, action))
+                series.user_spoke |= user_position > series.said.position
+                continue
+            epoch += not (action.only_reads or action.outcome.is_error)
+            found.append(_Series(said, action, epoch))
+            latest.update(dict.fromkeys(keys, found[-1]))
+    return found
+
+
+def _keys(said: Utterance, action: Action) -> list[object]:
+    """What an earlier call must share with this one: its arguments, or for a search, its result."""
+    # Each subtask of a trace starts with an empty context, and may need the same look-up.
+    tool = said.agent, action.call.name, said.scope
+    if action.outcome.misuse:
+        return [tool]
+    if "research" in action.deeds and action.outcome.kind in ("error", "empty"):
+        return [(tool, "nothing")]
+    if "research" in action.deeds and action.outcome.kind == "ok" and len(action.call.text) > 40:
+        return [(tool, action.call.arguments), (tool, "result", action.call.text)]
+    return [(tool, tuple(action.parameters))]
+
+
+def _is_repeat(series: _Series, said: Utterance, action: Action, epoch: int) -> bool:
+    first = series.action
+    if action.outcome.misuse:
+        return likeness(Passage(first.outcome.line).terms, Passage(action.outcome.line).terms) >= 0.7
+    if first.changes and action.changes and not action.deeds.isdisjoint(("send", "buy", "refund")):
+        return not series.user_spoke and not any(other.from_user for other in said.earlier(2))
+    if series.epoch != epoch or first.outcome.transient or first.outcome.kind == "pending":
+        return False
+    if action.polls or any(map(_DELIBERATE.search, (said, *said.earlier(1)))):
+        return False
+    if first.changes and action.changes:
+        return True
+    if "research" in action.deeds and first.outcome.kind == action.outcome.kind != "ok":
+        return likeness(first.arguments.terms, action.arguments.terms) >= 0.7
+    if not (action.call.text or action.call.error) or first.outcome.kind != action.outcome.kind:
+        return False
+    before, now = (_CLOCK.sub("", a.call.error or a.call.text[:4000]) for a in (first, action))
+    if before == now:
+        return (
+            likeness(first.arguments.terms, action.arguments.terms) >= 0.6
+            or first.parameters == action.parameters
+        )
+    return (
+        _DIGITS.findall(before) == _DIGITS.findall(now)
+        and share(first.result.terms, action.result.terms) >= 0.7
+    )
+
+
+def _finding(group: list[_Series]) -> Finding:
+    series = max(group, key=lambda item: len(item.repeats))
+    repeats = [repeat for item in group for repeat in item.repeats]
+    said, action = series.repeats[0]
+    times = "once" if len(repeats) == 1 else f"{len(repeats)} times"
+    name = action.call.name
+    evidence = [quote_call(series.action), quote_result(series.action), quote_call(action)]
+    blamed = said
+    if action.outcome.misuse:
+        message = f"{said.agent} called {name} again, {times}, in a form that the tool had already refused."
+        fix = "Make the tool's schema and its error message say what a valid call looks like."
+    else:
+        message = f"{said.agent} repeated a call of {name} {times}, with {'the same' if action.parameters == series.action.parameters else 'much the same'} arguments and to no new effect."
+        fix = (
+            "Keep finished steps and their results in the agent's context, and stop identical calls in code."
+        )
+        if order := _second_order(series.said, said):
+            blamed, message = order, f"{order.agent} ordered a step that was already done, so {message}"
+            evidence.append(order.quote())
+    # One rewording of a search, or one second look after other work, is a fair thing to try.
+    is_fair = (
+        series.user_spoke
+        or action.parameters != series.action.parameters
+        or (blamed is said and said.position - series.said.position > 3 and action.only_reads and said.scope)
+    )
+    is_glance = len(repeats) == 1 and is_fair and not action.changes and not action.outcome.misuse
+    return Finding.at(
+        blamed.step,
+        message,
+        fix=fix,
+        severity="info" if is_glance else "warning",
+        evidence=evidence,
+        waste=[waste for again, _ in repeats for waste in again.waste()],
+    )
+
+
+def _second_order(first: Utterance, again: Utterance) -> Utterance | None:
+    """The teammate's message that asked for the repeated call."""
+    order = next(iter(again.earlier(1)), None)
+    if order is None or order.from_user or order.agent == again.agent or order.position < first.position:
+        return None
+    original = next((said for said in first.earlier(3) if said.agent == order.agent), None)
+    if original is None:
+        return None
+    wanted = (original.terms & first.all_terms) - Passage(again.agent).terms
+    asks = [sentence for sentence in order.sentences if _ASKS.search(sentence) or again.agent in sentence.raw]
+    return order if any(share(wanted, sentence.terms) >= 0.6 for sentence in asks) else None
+
+
+_ASKS = Cue(r"please|could you|can you|next|now|again", "请")
+
+
+def _repeated_messages(run: Run, limit: int) -> Iterator[Finding]:
+    copies: dict[tuple[str, int, str], list[Utterance]] = defaultdict(list)
+    for said in agent_messages(run)[:limit]:
+        if (
+            len(said.raw) > 80
+            and not said.actions
+            and said.agent not in executors(run)
+            and not any(other.from_user for other in said.earlier(1))
+        ):
+            copies[said.agent, said.scope, said.raw].append(said)
+    blamed: set[str] = set()
+    for (agent, _, _), same in copies.items():
+        if len(same) >= 3 and agent not in blamed:
+            blamed.add(agent)
+            yield Finding.at(
+                same[1].step,
+                f"{agent} sent the same message {len(same)} times.",
+                fix="End the loop, or change the approach, when a message repeats.",
+                evidence=[same[0].quote(), same[1].quote()],
+                waste=[waste for said in same[1:] for waste in said.waste()],
+            )

@@ -1,0 +1,216 @@
+"""Where to look first in a run that failed: a few leads, each with its reasons."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, closing, executors, task
+from agenttrace.analyzers.discourse.outcomes import OK, Outcome, read_result
+from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.model.findings import Finding, Suspect, excerpt
+from agenttrace.model.run import Run
+from agenttrace.model.steps import Step, ToolCall, UserMessage
+
+MOST_SUSPECTS = 5
+# A mistake spoils what comes after it, so the weak signs are sought only among the first contributions.
+EARLY_CONTRIBUTIONS = 6
+LONGEST_TRACE_BACK = 60
+
+# What each kind of clue weighs.
+CRASH = 10.0
+FAULT = 2.0
+OFF_TASK = 1.6
+FIRST_WORK = 1.0
+MADE_UP = 0.6
+SYMPTOM = 0.4
+ORIGIN = 0.5
+FAILED_RUN = 0.4
+UNSOURCED = 0.3
+OPENING = 0.2
+DECAY = 0.75
+# Going round in circles wastes effort, but is seldom why an answer is wrong.
+SYMPTOMS = ("1.3", "1.5")
+OMISSIONS = ("handoff-loss", "aggregator-drop", "brief-loss")
+
+_STATED_ANSWER = re.compile(r"answer(?: is)?\W{0,4}:\s*(.{1,200})", re.IGNORECASE)
+_NAME = re.compile(r"(?:(?<=[a-z,:] )|(?<=\*)|^)[A-Z][a-z]{2,}(?: [A-Z][a-z]+){0,3}")
+_NUMBER = re.compile(r"[$£€]\d|\d[.,]\d|\d{3}")
+_PLANS = Cue(
+    r"(?:i|we)(?: will|'ll| need to| should| can)|let's|let us|let me|please|to (?:begin|start|proceed)",
+    "我来|我先|请",
+)
+_MAKES_UP = Cue(
+    r"hypothetical\w*|simulated (?:data\w*|results?|values)|placeholder|for (?:the sake of )?(?:demonstration|illustration)"
+    r"|(?:let's|let us|i will|we will|i'll|we'll) assume|(?:sample|mock|dummy|synthetic) data\w*",
+    "假设|模拟数据",
+)
+
+
+class Clue(NamedTuple):
+    step: Step
+    weight: float
+    why: str
+
+
+def rank_suspects(run: Run, findings: Sequence[Finding]) -> list[Suspect]:
+    """The steps most likely to have caused a failure, likeliest first."""
+    clues: dict[Step, list[Clue]] = defaultdict(list)
+    for source in (_from_findings(run, findings), _from_crash(run), _from_answer(run), _from_early_work(run)):
+        for clue in source:
+            clues[clue.step].append(clue)
+    ranked = sorted(clues, key=lambda step: (-sum(clue.weight for clue in clues[step]), step.index))
+    return [
+        Suspect(step.agent, step.span_id, step.number, _why(clues[step])) for step in ranked[:MOST_SUSPECTS]
+    ]
+
+
+def _why(clues: list[Clue]) -> str:
+    reasons = dict.fromkeys(clue.why for clue in sorted(clues, key=lambda clue: -clue.weight))
+    return " ".join(list(reasons)[:3])
+
+
+def _from_findings(run: Run, findings: Sequence[Finding]) -> Iterator[Clue]:
+    steps = {step.number: step for step in run.steps} if findings else {}
+    for finding in findings:
+        step = steps.get(finding.step) if finding.step is not None else None
+        if step is None or not finding.is_alarm or step.agent in executors(run):
+            continue
+        is_cause = bool(finding.fact or finding.mast or finding.severity == "error")
+        # In a transcript everybody can read everything, so what one message leaves out is not lost.
+        is_cause &= finding.mast not in SYMPTOMS and not (run.is_transcript and finding.rule in OMISSIONS)
+        # Of two faults, the earlier may have caused the later.
+        weight = (FAULT if is_cause else SYMPTOM) * (1 - step.index / len(run.steps) / 4)
+        yield Clue(step, weight, f"The rule {finding.rule} points here: {finding.message}")
+
+
+def _from_crash(run: Run) -> Iterator[Clue]:
+    fatal = {failure.span_id: failure for failure in run.failures if failure.fatal}
+    for step in run.steps if fatal else ():
+        if failure := fatal.pop(step.span_id, None):
+            yield Clue(
+                step, CRASH, f"The error that ended the run began here: {excerpt(failure.message, limit=120)}"
+            )
+
+
+def _from_answer(run: Run) -> Iterator[Clue]:
+    """Follow the flow graph back from the answer to the earliest step that holds what it states."""
+    last = closing(run)
+    keys = _answer_keys(run, last) if last else []
+    if last is None or not keys:
+        return
+    origin, held = last.step, keys
+    seen, queue = {origin}, deque([origin])
+    while queue and len(seen) < LONGEST_TRACE_BACK:
+        step = queue.popleft()
+        holds = [key for key in keys if key in step.text]
+        if 2 * len(holds) >= len(keys) and step.index < origin.index and not isinstance(step, UserMessage):
+            origin, held = step, holds
+        fresh = [source for source in step.sources[-LONGEST_TRACE_BACK:] if source not in seen]
+        seen.update(fresh)
+        queue.extend(fresh)
+    what = excerpt(", ".join(held[:3]), limit=80)
+    if isinstance(origin, ToolCall) or origin.agent in executors(run):
+        asker = (
+            origin.sources[0]
+            if isinstance(origin, ToolCall) and origin.sources
+            else run.steps[origin.index - 1]
+        )
+        yield Clue(
+            asker,
+            ORIGIN,
+            f'The answer\'s "{what}" came from what this step ran. Check that it asked the right thing.',
+        )
+    else:
+        # The last message may only have worked out, or respelt, what it was given.
+        yield Clue(
+            origin,
+            ORIGIN / 2 if origin is last.step else ORIGIN,
+            f'The answer\'s "{what}" first appears here. Check where it came from.',
+        )
+
+
+def _answer_keys(run: Run, last: Utterance) -> list[str]:
+    """The figures and names that the answer adds to the task."""
+    text = last.raw or run.answer
+    stated = _STATED_ANSWER.findall(text[-1000:])
+    answer = Passage(stated[-1] if stated else text[-400:])
+    keys = [value.text for value in answer.values if value.is_specific] + _NAME.findall(answer.prose)
+    if stated and not keys:
+        keys = [stated[-1].strip(" *.")]
+    return [
+        key
+        for key in dict.fromkeys(keys)
+        if len(key) > 1 and key not in run.question and key not in run.agents
+    ][:8]
+
+
+def _from_early_work(run: Run) -> Iterator[Clue]:
+    said = [m for m in agent_messages(run)[:LONGEST_TRACE_BACK] if m.agent not in executors(run)]
+    workers = [m for m in said if run.agents[m.agent].role != "planner"] or said
+    has_looked, has_failed, rank = False, False, 0
+    for message in workers:
+        ran = _outcome(run, message)
+        if ran is None and message.position == 0 and len(said) > 1:
+            yield from _from_opening(run, message)
+        elif ran or _states_facts(run, message):
+            yield Clue(
+                message.step,
+                FIRST_WORK * DECAY**rank,
+                f"It is {'an early' if rank else 'the first'} piece of work, which later steps build on.",
+            )
+            if guess := _MAKES_UP.first(message):
+                yield Clue(
+                    message.step,
+                    MADE_UP * DECAY ** (rank / 2),
+                    f'It may work from made-up material: "{excerpt(guess.raw, limit=120)}"',
+                )
+            if ran and ran.kind in ("error", "failing", "empty") and not has_failed:
+                has_failed = True
+                yield Clue(
+                    message.step,
+                    FAILED_RUN,
+                    "It is the first step whose code or tool call failed or found nothing.",
+                )
+            elif not ran and not has_looked and _NUMBER.search(message.prose):
+                yield Clue(message.step, UNSOURCED, "It states figures before any tool had returned any.")
+            has_looked |= ran is not None and ran.kind == "ok"
+            rank += 1
+            if rank == EARLY_CONTRIBUTIONS:
+                return
+
+
+def _from_opening(run: Run, opening: Utterance) -> Iterator[Clue]:
+    asked = task(run).terms
+    if (
+        len(opening.raw) > 400
+        and len(asked) >= 5
+        and run.question[:40] not in opening.raw
+        and share(asked, opening.terms) < 0.3
+    ):
+        yield Clue(opening.step, OFF_TASK, "It sets the team going, yet has little in common with the task.")
+    else:
+        yield Clue(
+            opening.step, OPENING, "It frames the task for everybody else. Check that it is faithful to it."
+        )
+
+
+def _outcome(run: Run, said: Utterance) -> Outcome | None:
+    """How the message's tool calls, or its code, turned out. None if it ran nothing."""
+    if said.work:
+        return next((action.outcome for action in said.work if action.outcome.kind != "ok"), OK)
+    reply = next(iter(said.later(1)), None)
+    if "```" not in said.raw or reply is None or reply.agent not in executors(run):
+        return None
+    output = reply.raw.partition("\n")[2].rpartition(":")[2] if len(reply.raw) < 100 else reply.raw
+    outcome = read_result(reply.raw)
+    return Outcome("empty") if outcome.kind == "ok" and not output.strip(" \n[]{}") else outcome
+
+
+def _states_facts(run: Run, said: Utterance) -> bool:
+    """False for a message that only plans, asks or agrees."""
+    claims = [
+        s for s in said.sentences[:40] if len(s.raw) > 12 and not s.is_question and not _PLANS.search(s)
+    ]
+    news = frozenset().union(*(claim.terms for claim in claims)) - task(run).terms
+    return len(news) >= 6 or any(term[0].isdigit() for term in news)
