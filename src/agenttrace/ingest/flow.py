@@ -102,7 +102,10 @@ class _Flow:
         source: Step | None = (
             tool.sources[0] if tool and tool.sources else calls[before - 1] if before else tool
         )
-        words = spoken(tool.arguments) if tool and tool.arguments else self.team.scope_of[turn].node.brief
+        words = self.team.scope_of[turn].node.brief
+        # Code that runs an agent is not its brief; the arguments of a tool that does are.
+        if tool and tool.arguments and (tool.has_span or tool.call_id or not words):
+            words = spoken(tool.arguments)
         self._add(parent, turn, "brief", words or turn.brief, source, self._first_call(turn), turn.brief)
 
         ended = turn.reply_step.end_ns if turn.reply_step else turn.end_ns
