@@ -19,8 +19,8 @@ class BreakEven:
     s2: float | None
     break_even_loss: float | None
     """Zero or less where workers find no more than one agent does, so that no handoff is good enough."""
-    measured_loss: float | None
-    measured_loss_ci95: tuple[float, float] | None
+    measured_loss: float
+    measured_loss_ci95: tuple[float, float]
     facts: int
     """How many facts the measured loss rests on."""
 
@@ -42,7 +42,7 @@ def share_interval(count: int, total: int) -> tuple[float, float]:
 def break_even(team: Sequence[RunResult], single: Sequence[RunResult]) -> BreakEven | None:
     """The needed fact is each run's gold answer. Without one, only the handoff rules' loss rate is known."""
     alone, together = _gold_paths(single), _gold_paths(team)
-    found = [path for path in together if path.fate != "never found"]
+    found = [path for path in together if _was_found(path)]
     s1 = sum(path.fate == "delivered" for path in alone) / len(alone) if alone else None
     s2 = len(found) / len(together) if together else None
     if together:
@@ -54,6 +54,12 @@ def break_even(team: Sequence[RunResult], single: Sequence[RunResult]) -> BreakE
         return None
     limit = break_even_loss(s1, s2) if s1 is not None and s2 else None
     return BreakEven(s1, s2, limit, lost / facts, share_interval(lost, facts), facts)
+
+
+def _was_found(path: FactPath) -> bool:
+    """A fact that only stood in a prompt has not been found yet."""
+    held = {hop.place for hop in path.hops if hop.state == "held"}
+    return path.fate == "delivered" or bool(held - {"question", "model input"})
 
 
 def _gold_paths(runs: Sequence[RunResult]) -> list[FactPath]:

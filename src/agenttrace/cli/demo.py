@@ -1,0 +1,81 @@
+"""`agenttrace demo`."""
+
+import os
+import shlex
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from agenttrace.cli.options import store_option
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from agenttrace.pipeline.api import Audit
+
+REPORTS = Path("agenttrace-demo")
+_RULES_SHOWN = 6
+
+
+@click.command()
+@store_option
+def demo(store: str) -> None:
+    """Record two weeks of scripted teams, audit them, and write the reports to ./agenttrace-demo.
+
+    It needs no key and no network. An earlier demo's runs are replaced. A store that holds any other
+    run is left alone, and ./agenttrace-demo/store is used instead.
+    """
+    from rich.console import Console
+
+    from agenttrace.lab.demo import pages, record, story
+    from agenttrace.pipeline.api import audit
+    from agenttrace.reports.terminal import parts
+    from agenttrace.reports.wording import short_id
+    from agenttrace.settings import Settings
+
+    console = Console()
+    console.print(pages.SCRIPTED, style="yellow")
+    if record.holds_other_runs(store):
+        click.echo(f"{store} holds runs of your own, so the demo leaves it alone.", err=True)
+        store = str(REPORTS / "store")
+    click.echo(f"Recording two weeks of runs through the exporter and a collector into {store} …", err=True)
+    record.record(store, datetime.now(UTC).date())
+    found = audit(store=store, settings=Settings())
+    _print_summary(console, found)
+
+    parts.heading(console, "Reports")
+    REPORTS.mkdir(exist_ok=True)
+    for name, shows, html in pages.pages(found):
+        (REPORTS / name).write_text(html, encoding="utf-8")
+        click.echo(f"  {REPORTS / name!s:31}{shows}")
+
+    parts.heading(console, "Try next")
+    where = (
+        "" if store == os.environ.get("AGENTTRACE_STORE", ".agenttrace") else f" --store {shlex.quote(store)}"
+    )
+    for command in (
+        f"show {short_id(pages.incident(found).id)}",
+        "report",
+        f"compare --baseline {story.BASELINE}",
+    ):
+        click.echo(f"  agenttrace {command}{where}")
+    click.echo(f"\nThen delete {store}, and record your own system: agenttrace run -- python app.py")
+
+
+def _print_summary(console: "Console", found: "Audit") -> None:
+    from agenttrace.lab.demo.pages import incident
+    from agenttrace.reports.audit_summary import headline, problems
+    from agenttrace.reports.formatting import plural
+    from agenttrace.reports.terminal import parts
+
+    parts.heading(console, headline(found.runs))
+    parts.indented(console, parts.spend_line(found.totals), "dim")
+    alarming = [problem for problem in problems(found.runs) if problem.example.is_alarm]
+    counts = [f"{problem.example.rule} ({plural(len(problem.runs), 'run')})" for problem in alarming]
+    parts.indented(console, ", ".join(counts[:_RULES_SHOWN]) + (", …" if counts[_RULES_SHOWN:] else ""))
+    example = incident(found)
+    for finding in example.alarms[:1]:
+        console.print()
+        parts.print_finding(console, finding, example.id)

@@ -1,0 +1,1 @@
+"""Runs a task file through variants, at several budgets and under several conditions."""

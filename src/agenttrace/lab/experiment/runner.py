@@ -1,0 +1,141 @@
+"""Runs the trials that the store does not have yet."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from opentelemetry import trace
+
+import agenttrace
+from agenttrace import llm
+from agenttrace.analyzers.analysis import Analyzer
+from agenttrace.ingest.runs import build_runs
+from agenttrace.instrumentation.scopes import RunHandle
+from agenttrace.lab.experiment.plan import Plan, Trial, digest
+from agenttrace.lab.experiment.scoring import exact_score, judged_score
+from agenttrace.lab.live import Account, Halted, LiveModel
+from agenttrace.lab.model import Task
+from agenttrace.model import attributes
+from agenttrace.model.errors import AgentTraceError
+from agenttrace.settings import Settings
+from agenttrace.store import open_store
+
+FAILURES_BEFORE_STOPPING = 5
+_REWORD = "Reword the question, keeping its exact meaning. Do not answer it. Reply with only the question."
+
+
+class Runner:
+    """Records into the store for as long as its `with` block lasts."""
+
+    def __init__(self, plan: Plan, location: str, account: Account, settings: Settings) -> None:
+        self.model = LiveModel(plan.model, account)
+        self.failures: list[str] = []
+        self.reached_cap = False
+        self._plan, self._account, self._settings = plan, account, settings
+        self._judge = LiveModel(plan.judge, account) if plan.judge else None
+        self._store = open_store(location, create=True)
+        self._failures_in_a_row = 0
+        self._dearest_own_trial = 0.0
+
+    def __enter__(self) -> Self:
+        self._recording = agenttrace.init(service_name="agenttrace-experiment", store=self._store.location)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._recording.shutdown()
+
+    def finished(self) -> dict[str, str]:
+        """The id of the run of each finished trial, by the trial's key."""
+        index = self._store.index(key=attributes.TRIAL)
+        return dict(zip(index["key"].to_pylist(), index["trace_id"].to_pylist(), strict=True))
+
+    def reword(self, question: str) -> str:
+        """Kept in the store, so that a resumed experiment asks the same."""
+        name = f"paraphrases/{digest(self._plan.model, question)}"
+        if (kept := self._store.cache.get(name)) is None:
+            with agenttrace.run("experiment: paraphrase"):
+                kept = (self.model.ask(_REWORD, question).strip() or question).encode()
+            self._store.cache.put(name, kept)
+        return kept.decode()
+
+    def run(self, trials: Sequence[Trial], concurrency: int, on_trial: Callable[[], None]) -> None:
+        pool = ThreadPoolExecutor(concurrency)
+        try:
+            for _ in pool.map(lambda trial: self._attempt(trial, on_trial), trials):
+                pass
+        finally:
+            # After Ctrl-C or a bad key, the trials under way stop at their next call.
+            self._account.halted.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _attempt(self, trial: Trial, on_trial: Callable[[], None]) -> None:
+        if self.reached_cap or self._failures_in_a_row >= FAILURES_BEFORE_STOPPING:
+            return
+        try:
+            self._record(trial)
+        except llm.CapReached:
+            self.reached_cap = True
+            return
+        except (llm.ModelUnusable, Halted):
+            raise
+        except Exception as error:
+            reason = error if isinstance(error, AgentTraceError) else f"{type(error).__name__}: {error}"
+            self.failures.append(f"{trial.variant.name} on task {trial.problem.id}: {reason}")
+            self._failures_in_a_row += 1
+        else:
+            self._failures_in_a_row = 0
+        if not self._recording.flush():
+            raise AgentTraceError(f"stopped, because runs are not reaching the store {self._store.location}")
+        on_trial()
+
+    def _record(self, trial: Trial) -> None:
+        labels = {
+            attributes.TASK_ID: trial.problem.id,
+            attributes.VARIANT: trial.variant.name,
+            attributes.THINKING_BUDGET: trial.limits.thinking,
+        }
+        run = RunHandle(f"{self._plan.model} {trial.condition}", labels, trial.problem.question)
+        span = trace.get_current_span(run.context)
+        try:
+            with trace.use_span(span, record_exception=False, set_status_on_exception=False):
+                answer = self._answer(trial, run.trace_id)
+            # Grading is a later run of its own, so its time and tokens are not the variant's.
+            ended = time.time_ns()
+            run.reply(answer)
+            run.score(self._score(trial, answer), gold=trial.problem.golds[0])
+        except Exception as error:
+            run.end(error=error)
+            raise
+        span.set_attribute(attributes.TRIAL, trial.key)
+        span.end(ended)
+
+    def _answer(self, trial: Trial, trace_id: str) -> str:
+        task = Task(trial.problem.question, trial.problem.context)
+        if trial.variant.is_reference:
+            try:
+                return trial.variant.answer(task, self.model, trial.limits)
+            except llm.PromptTooLong:
+                # Trying again would not help, and leaving the task out would flatter the variant.
+                return ""
+        # The user's calls cannot be stopped one by one, so they are paid for afterwards.
+        with self._account.cap.hold(self._dearest_own_trial):
+            try:
+                return trial.variant.answer(task, self.model, trial.limits)
+            finally:
+                self._account.cap.add(self._recorded_cost(trace_id))
+
+    def _recorded_cost(self, trace_id: str) -> float:
+        self._recording.flush()
+        runs = map(Analyzer(self._settings).prepare, build_runs(self._store.read([trace_id]), self._settings))
+        costs = [call.cost_usd for run in runs for call in run.model_calls if not call.error]
+        self._account.has_unpriced_calls |= None in costs
+        cost = sum(filter(None, costs))
+        self._dearest_own_trial = max(self._dearest_own_trial, cost)
+        return cost
+
+    def _score(self, trial: Trial, answer: str) -> float:
+        if self._judge is None or not answer.strip():
+            return exact_score(trial.problem, answer)
+        with agenttrace.run("experiment: grading"):
+            return judged_score(self._judge, self._plan.rubric, trial.problem, answer)

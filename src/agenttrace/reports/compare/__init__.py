@@ -1,0 +1,1 @@
+"""A comparison of variants, for a terminal, as JSON and as a page."""
