@@ -3,10 +3,10 @@
 import os
 import random
 import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from time import sleep
 from typing import Any
 
 from agenttrace.model.errors import AgentTraceError
@@ -102,11 +102,12 @@ def complete(model: str, messages: Sequence[Mapping[str, Any]], **parameters: An
             message = f"{model}: {excerpt(str(error))}"
             if isinstance(error, litellm.ContextWindowExceededError):
                 raise PromptTooLong(message) from error
-            if status in _SETUP_STATUSES:
+            # litellm reports some providers' missing keys as a server error.
+            if status in _SETUP_STATUSES or "_API_KEY" in str(error):
                 raise ModelUnusable(message) from error
             if status not in _PASSING_STATUSES or attempt == ATTEMPTS:
                 raise ModelError(message) from error
-            time.sleep(_wait_seconds(error, attempt))
+            sleep(_wait_seconds(error, attempt))
 
 
 def _wait_seconds(error: Exception, attempt: int) -> float:

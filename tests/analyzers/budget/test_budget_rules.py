@@ -73,6 +73,7 @@ class TestOverrun:
         finding = found(alone(thought(1500, budget=1000), thought(3000, budget=1000)), self.rule)
         assert (finding.severity, finding.step) == ("warning", 1)
         assert [waste.tokens for waste in finding.waste] == [500, 2000]
+        assert finding.waste[1].cost_usd == pytest.approx(2000 * 0.60 / 1e6)
 
     @pytest.mark.parametrize("request_", [{"budget": 0}, {"effort": "none"}])
     def test_thinking_that_was_switched_off(self, request_):

@@ -97,6 +97,7 @@ class TestBloat:
         finding = found(self.browsing(content), self.rule)
         assert (finding.severity, finding.step) == ("info", 22)
         assert sum(waste.tokens for waste in finding.waste) == pytest.approx(220_000, rel=0.06)
+        assert finding.waste[-1].cost_usd == pytest.approx(finding.waste[-1].tokens * 0.15 / 1e6)
         assert is_silent(self.browsing(content), self.rule, max_share=0.9)
         assert is_silent(self.browsing(content), self.rule, min_tokens=250_000)
 

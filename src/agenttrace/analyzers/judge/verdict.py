@@ -39,15 +39,14 @@ class Blame(BaseModel):
 
 class Verdict(BaseModel):
     findings: list[Claim]
-    suspect: Blame | None = None
+    suspect: Blame | None
 
 
 def response_format(rubrics: Iterable[Rubric]) -> dict[str, Any]:
     """The reply's schema, in the strict form that providers can enforce."""
     schema = Verdict.model_json_schema()
-    del schema["properties"]["suspect"]["default"]
     for shape in (schema, *schema["$defs"].values()):
-        shape.update(additionalProperties=False, required=list(shape["properties"]))
+        shape["additionalProperties"] = False
     schema["$defs"]["Claim"]["properties"]["fault"]["enum"] = [rubric.name for rubric in rubrics]
     return {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": schema}}
 

@@ -7,13 +7,13 @@ from agenttrace.analyzers.discourse.acts import APPROVES
 from agenttrace.analyzers.discourse.dialogue import checkers
 from agenttrace.analyzers.discourse.text import Cue, Passage, share
 from agenttrace.analyzers.facts.reading import Mention, Reading
+from agenttrace.analyzers.facts.stages import question_of, read
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import terms, wordy
 from agenttrace.analyzers.rules.coordination._work import (
     VALUES_COMPARED,
     changes_things,
     is_worker,
-    reading,
     same_kind,
 )
 from agenttrace.model.run import Run, Turn, per_run
@@ -98,7 +98,7 @@ def _contributions(run: Run) -> list[tuple[Reading, Turn]]:
     ]
     return sorted(
         (
-            (reading(run, step, text, turn.agent), turn)
+            (read(run, text, step, turn.agent), turn)
             for step, text, turn in said
             if step
             and text.strip()
@@ -123,7 +123,7 @@ def _round(run: Run, draft: Reading, review: Turn, revision: Reading, earlier: l
             if any(_reverses(swap, old) for old in before.swaps):
                 before.undone_in = swap.new
     return Round(
-        review=reading(run, review.reply_step or review.steps[-1], review.reply, review.agent),
+        review=read(run, review.reply, review.reply_step or review.steps[-1], review.agent),
         draft=draft,
         revision=revision,
         steps=[*review.steps, *own],
@@ -163,8 +163,8 @@ def _same_place(old: Mention, new: Mention) -> bool:
 def _sole_source(run: Run, old: Mention, new: Value, revised_at: Step) -> Mention | None:
     recent = run.steps[max(revised_at.index - SOURCES_BACK, 0) : revised_at.index]
     given = [s for s in recent if isinstance(s, UserMessage) or (isinstance(s, ToolCall) and s.is_work)]
-    sources = [reading(run, step, step.text, "source") for step in given]
-    sources.append(reading(run, run.steps[0], run.question, "task"))
+    sources = [read(run, step.text, step, "source") for step in given]
+    sources.append(question_of(run))
     holder = next((source for source in sources if source.holds(old.value)), None)
     if holder is None or any(source.holds(new) for source in sources):
         return None

@@ -4,10 +4,9 @@ from agenttrace.analyzers.budget import COORDINATORS
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.dialogue import checkers
 from agenttrace.analyzers.discourse.outcomes import OK
-from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.values import Value
 from agenttrace.model.run import Handoff, Run, Turn, per_run
-from agenttrace.model.steps import Step, ToolCall
+from agenttrace.model.steps import ToolCall
 
 REDUNDANT_SHAPES = frozenset({"ensemble", "debate"})
 """The shapes in which agents do the same work on purpose."""
@@ -50,18 +49,5 @@ def changes_things(call: ToolCall) -> bool:
     return Action(call, OK).changes
 
 
-def reading(run: Run, step: Step, text: str, label: str) -> Reading:
-    """A text's values and terms, worked out once in a run."""
-    cache = _readings(run)
-    if (step, text, label) not in cache:
-        cache[step, text, label] = Reading(text, step, label)
-    return cache[step, text, label]
-
-
 def same_kind(first: Value, second: Value) -> bool:
     return (first.kind, first.dimension, first.is_year) == (second.kind, second.dimension, second.is_year)
-
-
-@per_run
-def _readings(run: Run) -> dict[tuple[Step, str, str], Reading]:
-    return {}

@@ -1,4 +1,5 @@
 from agenttrace.analyzers.facts.reading import Mention, Reading
+from agenttrace.analyzers.facts.stages import question_of, read
 from agenttrace.analyzers.facts.values import same_value
 from agenttrace.analyzers.facts.words import terms, wordy
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -7,7 +8,6 @@ from agenttrace.analyzers.rules.coordination._work import (
     VALUES_COMPARED,
     asked_of,
     briefs,
-    reading,
     same_kind,
     subtasks,
     work_calls,
@@ -59,10 +59,8 @@ def _borrowed(run: Run, turn: Turn, other: Turn) -> Finding | None:
         source = next((m for m in theirs.mentions if same_value(said.value, m.value)), None)
         if source is None or not _changes_subject(said, source, asked, asked_before):
             continue
-        results = [reading(run, call, call.text, "its own tool result") for call in work_calls(turn)]
-        if any(
-            text.holds(said.value) for text in (*results, reading(run, ours.step, run.question, "question"))
-        ):
+        results = [read(run, call.text, call, "its own tool result") for call in work_calls(turn)]
+        if any(text.holds(said.value) for text in (*results, question_of(run))):
             continue
         rivals = [m for text in results for m in text.mentions if _could_answer(m, said)]
         if any(ours.holds(rival.value) for rival in rivals):
@@ -81,7 +79,7 @@ def _borrowed(run: Run, turn: Turn, other: Turn) -> Finding | None:
 
 
 def _reply(run: Run, turn: Turn) -> Reading:
-    return reading(run, turn.reply_step or turn.steps[-1], turn.reply, f"reply of {turn.agent}")
+    return read(run, turn.reply, turn.reply_step or turn.steps[-1], f"reply of {turn.agent}")
 
 
 def _request(run: Run, turn: Turn, other: Turn) -> str:

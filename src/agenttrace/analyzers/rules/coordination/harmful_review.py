@@ -1,6 +1,9 @@
 from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.facts.derive import is_derived
+from agenttrace.analyzers.facts.reading import Reading
+from agenttrace.analyzers.facts.values import same_value
 from agenttrace.analyzers.rule import Outcomes, rule
-from agenttrace.analyzers.rules.coordination._reviews import review_loops
+from agenttrace.analyzers.rules.coordination._reviews import Swap, review_loops
 from agenttrace.model.findings import Finding, Waste
 from agenttrace.model.run import Run
 
@@ -17,8 +20,7 @@ def harmful_review(run: Run) -> Outcomes:
 
     In the first case a tool or the user gave the draft's value, and nothing in the run gave the one that
     took its place. In the second, the work went from A to B and back to A. The round counts as waste. It is
-    `info` where the new value may come from something that the trace does not show: a calculation that the
-    review spells out, or a span that was not recorded.
+    `info` where the new value may be a calculation, or may come from a span that was not recorded.
 
     Stays silent on a correction that a tool result backs, on a rounding or conversion, and on a value that
     had no support in the first place.
@@ -36,10 +38,7 @@ def harmful_review(run: Run) -> Outcomes:
             outcome, proof, certain = "a later round changed it back", each.undone_in, True
         else:
             outcome, proof = f"only {old} has a source in the run", swap.source or swap.old
-            other_figures = sum(
-                not swap.new.reading.holds(v) and not each.draft.holds(v) for v in review.values
-            )
-            certain = run.complete and not other_figures and not _CALCULATES.search(Passage(review.text))
+            certain = run.complete and not _is_worked_out(swap, review)
         yield Finding.at(
             review.step,
             f"After the review by {review.step.agent}, {author} changed {old} to {new}, and {outcome}.",
@@ -50,3 +49,10 @@ def harmful_review(run: Run) -> Outcomes:
             evidence=[swap.old.evidence(), review.evidence(new), swap.new.evidence(), proof.evidence()],
             waste=[Waste.of(step) for step in each.steps],
         )
+
+
+def _is_worked_out(swap: Swap, review: Reading) -> bool:
+    new = swap.new.value
+    given = [value for value in (*review.values, *swap.old.reading.values) if not same_value(value, new)]
+    found = swap.source.reading.mentions if swap.source else []
+    return bool(_CALCULATES.search(Passage(review.text))) or is_derived(new, given, found)

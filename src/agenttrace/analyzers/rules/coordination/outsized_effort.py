@@ -1,6 +1,7 @@
 from agenttrace.analyzers.budget import estimate_tokens
+from agenttrace.analyzers.facts.stages import read
 from agenttrace.analyzers.rule import Outcomes, rule
-from agenttrace.analyzers.rules.coordination._work import REDUNDANT_SHAPES, reading, subtasks
+from agenttrace.analyzers.rules.coordination._work import REDUNDANT_SHAPES, subtasks
 from agenttrace.analyzers.wording import counted, listed
 from agenttrace.model.findings import Evidence, Finding, Waste
 from agenttrace.model.results import known_sum
@@ -66,10 +67,10 @@ def outsized_effort(run: Run, *, max_subtasks: int = 4, max_tool_calls: int = 15
 
 
 def _first_to_answer(run: Run, answer_step: Step, turns: list[Turn]) -> Turn | None:
-    answer = reading(run, answer_step, run.answer, "answer")
+    answer = read(run, run.answer, answer_step, "answer")
     values = [value for value in answer.values if value.is_specific and value.text not in run.question]
     for turn in turns if values else ():
-        reply = turn.reply_step and reading(run, turn.reply_step, turn.reply, turn.agent)
+        reply = turn.reply_step and read(run, turn.reply, turn.reply_step, turn.agent)
         # A long list of figures may hold the answer without anyone knowing that it does.
         if reply and len(reply.values) <= 3 * len(values) and all(map(reply.holds, values)):
             return turn

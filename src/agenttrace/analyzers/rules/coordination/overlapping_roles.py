@@ -1,13 +1,13 @@
 from collections.abc import Hashable, Iterator
 
 from agenttrace.analyzers.discourse.text import likeness
+from agenttrace.analyzers.facts.stages import read
 from agenttrace.analyzers.facts.words import terms
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.coordination._work import (
     REDUNDANT_SHAPES,
     asked_of,
     briefs,
-    reading,
     subtasks,
     work_calls,
 )
@@ -70,7 +70,7 @@ def _signatures(run: Run, turn: Turn) -> Iterator[tuple[str, frozenset[Hashable]
     if wording := terms(asked):
         yield "asked", wording
     if turn.reply_step:
-        values = reading(run, turn.reply_step, turn.reply, "reply").values
+        values = read(run, turn.reply, turn.reply_step, "reply").values
         found = {
             v.amount or v.key or v.days or v.minutes for v in values if v.is_specific and v.text not in asked
         }

@@ -1,9 +1,10 @@
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
 from agenttrace.analyzers.discourse.outcomes import outcomes
 from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.facts.stages import read
 from agenttrace.analyzers.facts.words import terms
 from agenttrace.analyzers.rule import Outcomes, rule
-from agenttrace.analyzers.rules.coordination._work import VALUES_COMPARED, changes_things, reading, work_calls
+from agenttrace.analyzers.rules.coordination._work import VALUES_COMPARED, changes_things, work_calls
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run, Turn
 from agenttrace.model.steps import Step, ToolCall
@@ -88,10 +89,10 @@ def _blind_answer(
 ) -> _Case | None:
     if worked:
         return None
-    stated = [v for v in reading(run, reply, turn.reply, "reply").values[:VALUES_COMPARED] if v.is_specific]
+    stated = [v for v in read(run, turn.reply, reply, "reply").values[:VALUES_COMPARED] if v.is_specific]
     last = turn.model_calls[-1] if turn.model_calls else None
     if stated and last and not last.input_gap:
-        prompt = [reading(run, reply, m.text, "prompt") for m in last.inputs if m.role != "assistant"]
+        prompt = [read(run, m.text, reply, "prompt") for m in last.inputs if m.role != "assistant"]
         new = next((value for value in stated if not any(text.holds(value) for text in prompt)), None)
         return (failed[-1], f"answered {new.text}, which nothing gave it,", new.text, True) if new else None
     return failed[-1], "answered", "", False
