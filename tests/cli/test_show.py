@@ -32,14 +32,14 @@ def test_expect_gives_each_verdict(trace, verdict):
 
 
 def test_expect_prints_the_path_with_quotes_and_puts_it_on_the_page():
-    done = show("last", ferry().write("run.json"), "--expect", "5:30 pm", "-o", "run.html")
+    done = show("last", ferry(gold=None).write("run.json"), "--expect", "5:30 pm", "-o", "run.html")
     assert done.stdout.index("leaves at 17:30") < done.stdout.index("✗ scout, reply: missing")
     assert done.stderr == "Wrote run.html\n"
     assert "<dt>Expected</dt><dd><b>5:30 pm</b>" in Path("run.html").read_text(encoding="utf-8")
 
 
 def test_a_gold_answer_in_the_scores_is_followed_unasked():
-    wanted, other = ferry(), healthy_ferry()
+    wanted, other = ferry(gold=None), healthy_ferry()
     Path("scores.csv").write_text(f"trace_id,score,gold\n{wanted.id},0,17:30\n")
     done = show(wanted.id[:8], wanted.write("a.json"), other.write("b.json"), "--scores", "scores.csv")
     assert "The run failed with a score of 0" in done.stdout

@@ -100,6 +100,14 @@ def test_incidents_share_the_room(monkeypatch):
     assert content.count("To stay small, this page leaves out") == 4
 
 
+def test_runs_that_cannot_fit_are_listed_without_a_link(mixed, monkeypatch):
+    monkeypatch.setattr(audit_page, "PAGE_BYTES", 60_000)
+    html = render_audit(repeated(mixed, 12))
+    assert len(html[html.index("<main>") : html.index("</main>")].encode()) < 61_000
+    assert re.search(r"holds the pages of [1-5] run", html)
+    assert set(re.findall(r'href="#([^"]+)"', html)) <= set(re.findall(r' id="([^"]+)"', html))
+
+
 def test_an_audit_of_nothing_says_so():
     assert "There are no runs." in render_audit(audit_of())
 

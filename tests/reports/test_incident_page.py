@@ -31,7 +31,7 @@ SECTIONS = [
 
 @pytest.fixture(scope="module")
 def lossy():
-    return render_incident(*analysed(ferry(score=0.0, gold="17:30")))
+    return render_incident(*analysed(ferry(score=0.0)))
 
 
 def test_a_loss_is_told_in_every_section(visit, lossy):

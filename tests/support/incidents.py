@@ -16,7 +16,7 @@ VAGUE = "Ferries to Inis Mor run all day on Saturday, and tickets cost 30 euros.
 
 def ferry(reply=VAGUE, answer=None, *, result=TIMETABLE, scout="scout", workflow="ferries", **options):
     """A lead asks a scout, which reads 17:30 and by default does not pass it on."""
-    trace = Trace(workflow, **options)
+    trace = Trace(workflow, **{"gold": "17:30"} | options)
     with trace.agent("lead", QUESTION) as lead:
         with lead.delegate(scout, f"Look up the timetable. {QUESTION}") as worker:
             worker.tool("timetable", {"day": "Saturday"}, result, budget=4000, reasoning_tokens=10)

@@ -28,10 +28,15 @@ def render_audit(audit: Audit) -> str:
     incidents = {}
     # The small runs go first, and leave what they do not use to the large ones.
     for done, (position, result) in enumerate(sorted(enumerate(chosen), key=lambda pair: _size(pair[1]))):
-        share = room // (len(chosen) - done)
+        share = max(room, 0) // (len(chosen) - done)
         part = incident_part(audit.load(result.id), result, share, prefix=f"run-{position}-", back="#runs")
         incidents[position] = part
         room -= len(part.encode())
+    if room < 0:
+        # Even cut to the bone, runs with very many agents may not all fit.
+        while room < 0 and incidents:
+            room += len(incidents.pop(max(incidents)).encode())
+        overview = _overview(audit, runs, dict(list(links.items())[: len(incidents)]))
     return render_page(
         "templates/audit_page.html", styles=STYLES, overview=overview, incidents=sorted(incidents.items())
     )

@@ -10,7 +10,7 @@ from agenttrace.reports.page import render_page, render_part
 
 PAGE_BYTES = 9_000_000
 """The room for a page's content, which keeps the whole file under 10 MB."""
-MIN_INCIDENT_BYTES = 40_000
+MIN_INCIDENT_BYTES = 10_000
 STYLES = ("static/incident.css",)
 
 

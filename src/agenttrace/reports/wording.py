@@ -49,7 +49,7 @@ def status(result: RunResult) -> tuple[str, str]:
         return "alarm", alarms[0].severity
     if result.score is not None:
         return "passed", "good"
-    return ("no alarm", "good") if result.has_content and result.complete else ("partly checked", "muted")
+    return "no alarm" if result.has_content and result.complete else "partly checked", "muted"
 
 
 def what_happened(result: RunResult, fatal_error: str | None) -> str:
@@ -62,13 +62,16 @@ def _work(result: RunResult) -> str:
     team = "One agent" if len(agents) == 1 else plural(len(agents), "agent")
     if len(agents) > 1 and result.shape in SHAPES:
         team += f" working {SHAPES[result.shape]}"
-    work = plural(totals.llm_calls, "model call")
+    if result.start_ns is None:
+        work = f"wrote {plural(totals.llm_calls, 'message')}"
+    else:
+        work = f"made {plural(totals.llm_calls, 'model call')}"
     if totals.tool_calls:
         work += f" and {plural(totals.tool_calls, 'tool call')}"
     took = f" in {duration(result.seconds)}" if result.seconds else ""
     at_least = "at least " if totals.unpriced_calls else ""
     cost = "" if totals.cost_usd is None else f", for {at_least}{money(totals.cost_usd)}"
-    return f"{team} made {work}{took}{cost}."
+    return f"{team} {work}{took}{cost}."
 
 
 def _outcome(result: RunResult, fatal_error: str | None) -> str:

@@ -108,13 +108,14 @@ def _entry(run: Run, step: Step, anchors: Anchors, tone: str, critical: bool) ->
     }
     requests = step.tool_requests if isinstance(step, ModelCall) else ()
     calls = ", ".join(f"{request.name}({request.arguments[:200]})" for request in requests)
+    facts = list(_facts(run, step))
     return Entry(
         id=anchors.of(step).id,
         number=step.number,
         agent=clip(step.agent, NAME_CHARS),
         kind=kind(step),
-        preview=clip((step.error or step.text.strip() or calls)[:1000], 140),
-        facts=list(_facts(run, step)),
+        preview=clip((step.error or step.text.strip() or calls)[:1000] or " · ".join(facts[1:]), 140),
+        facts=facts,
         blocks=blocks,
         tone=tone,
         flags=[flag for flag, applies in flags.items() if applies],

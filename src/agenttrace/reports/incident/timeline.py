@@ -16,6 +16,7 @@ MAX_ROWS = 8
 MIN_WIDTH = 0.25
 OVERLAP = 0.05
 """Bars that overlap by less than this stay on one row."""
+CROWDED = 50
 TICKS = 6
 
 
@@ -70,7 +71,7 @@ def timeline(
     by_agent: dict[str, list[Step]] = defaultdict(list)
     for step in steps:
         if not (clocked and isinstance(step, ToolCall) and not step.has_span and step not in tones):
-            by_agent["user" if kind(step) == "user" else step.agent].append(step)
+            by_agent[step.agent].append(step)
     lanes = [Lane(agent) for agent in list(by_agent)[:MAX_LANES]]
     for lane in lanes:
         for step in by_agent[lane.agent]:
@@ -89,8 +90,20 @@ def timeline(
                 )
             )
         # Drawn last, so that a short call with an alarm is not hidden by its neighbours.
-        lane.bars.sort(key=lambda bar: bool(bar.tone))
+        lane.bars = sorted(_distinct(lane.bars), key=lambda bar: bool(bar.tone))
     return Timeline(lanes, _ticks(length, clocked), clocked, len(by_agent) - len(lanes))
+
+
+def _distinct(bars: list[Bar]) -> list[Bar]:
+    """Of the slivers that start in one place on a row, only the first: thousands would slow the page."""
+    places: set[tuple[int, int]] = set()
+    kept = []
+    for bar in bars:
+        place = bar.row, int(bar.x / MIN_WIDTH)
+        if len(bars) <= CROWDED or bar.tone or bar.width > MIN_WIDTH or place not in places:
+            kept.append(bar)
+        places.add(place)
+    return kept
 
 
 def _bar_kind(step: Step) -> str:

@@ -20,7 +20,8 @@ from agenttrace.reports.incident.timeline import Timeline, timeline
 from agenttrace.reports.quotes import Piece, Quote, quotes
 from agenttrace.reports.spending import Spending, spending
 
-MAX_SUSPECTS = 5
+MAX_SUSPECTS = 3
+MAX_FACTS = 30
 MAX_HOPS = 10
 # Roughly what one of each adds to the page, besides its message text.
 STEP_BYTES, FINDING_BYTES, FACT_BYTES = 1000, 2500, 4000
@@ -46,6 +47,8 @@ class Stop:
 class Track:
     path: FactPath
     expected: bool
+    doubtful: bool
+    """It did not arrive, but no rule is sure enough of the need for it to raise an alarm."""
     stops: list[Stop]
     stops_left_out: int
 
@@ -82,11 +85,13 @@ def incident(run: Run, result: RunResult, expect: str | None, prefix: str, room:
     """`room` is about how many bytes the rendered incident may take."""
     anchors = Anchors(run, prefix)
     suspects = [(s, anchors.cite(s.span_id, s.step)) for s in result.suspects[:MAX_SUSPECTS]]
-    findings = result.findings[: max(room // 8 // FINDING_BYTES, 3)]
-    cards = [_card(f"{prefix}finding-{n}", finding, anchors) for n, finding in enumerate(findings)]
+    findings = _chosen_findings(result.findings, room // 8 // FINDING_BYTES)
+    cards = [_card(f"{prefix}finding-{n}", finding, anchors) for n, finding in findings]
     expected = expected_path(run, result, expect)
-    paths = _paths(run, expected)
-    tracks = [_track(p, p is expected, anchors) for p in paths[: min(max(room // 12 // FACT_BYTES, 3), 50)]]
+    alarming = {finding.fact for finding in result.alarms}
+    paths = _paths(run, expected, alarming)
+    shown = paths[: min(max(room // 12 // FACT_BYTES, 3), MAX_FACTS)]
+    tracks = [_track(path, path is expected, path.fact in alarming, anchors) for path in shown]
 
     steps = chosen_steps(run, anchors, room * 3 // 5 // STEP_BYTES)
     tones = {
@@ -124,6 +129,16 @@ def incident(run: Run, result: RunResult, expect: str | None, prefix: str, room:
     )
 
 
+def _chosen_findings(findings: Sequence[Finding], limit: int) -> list[tuple[int, Finding]]:
+    """The worst, and the first of every kind, which an audit's overview links to. Each with its position."""
+    firsts: dict[tuple[str, bool], int] = {}
+    return [
+        (position, finding)
+        for position, finding in enumerate(findings)
+        if firsts.setdefault((finding.rule, finding.is_alarm), position) == position or position < limit
+    ]
+
+
 def _card(card_id: str, finding: Finding, anchors: Anchors) -> Card:
     return Card(
         id=card_id,
@@ -137,9 +152,9 @@ def _card(card_id: str, finding: Finding, anchors: Anchors) -> Card:
     )
 
 
-def _paths(run: Run, expected: FactPath | None) -> list[FactPath]:
+def _paths(run: Run, expected: FactPath | None, alarming: set[str | None]) -> list[FactPath]:
     others = [path for path in needed_paths(run) if expected is None or path.fact != expected.fact]
-    others.sort(key=lambda path: (path.fate == "delivered", path.fate == "unknown"))
+    others.sort(key=lambda path: (path.fact not in alarming, path.fate == "delivered"))
     return [expected, *others] if expected else others
 
 
@@ -152,7 +167,8 @@ def hop_pieces(hop: Hop) -> list[Piece]:
     return quotes([Evidence(hop.span_id, hop.quote, mark=hop.mark)])[0].pieces
 
 
-def _track(path: FactPath, expected: bool, anchors: Anchors) -> Track:
+def _track(path: FactPath, expected: bool, alarming: bool, anchors: Anchors) -> Track:
     hops = telling_hops(path.hops)
     stops = [Stop(hop, hop_pieces(hop), anchors.cite(hop.span_id, quote=hop.quote)) for hop in hops]
-    return Track(path, expected, stops, len(path.hops) - len(hops))
+    doubtful = not (expected or alarming or path.fate == "delivered")
+    return Track(path, expected, doubtful, stops, len(path.hops) - len(hops))

@@ -1,6 +1,8 @@
 "use strict";
 document.documentElement.classList.add("js");
 
+const BATCH = 300;
+const NEIGHBOURS = 20;
 const collator = new Intl.Collator(undefined, { numeric: true });
 const searchable = new WeakMap();
 
@@ -9,28 +11,32 @@ function textOf(item) {
   return searchable.get(item);
 }
 
-// Applies a listing's search, filters and limit.
-function refresh(list) {
+// Applies a listing's search, filters and limit. `wanted` and its neighbours show even past the limit.
+function refresh(list, wanted) {
   const words = (list.querySelector("input")?.value ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const chosen = [...list.querySelectorAll("select")].filter((select) => select.value);
   const limit = Number(list.dataset.limit) || Infinity;
-  const items = list.querySelectorAll("[data-item]");
+  const items = [...list.querySelectorAll("[data-item]")];
+  const centre = wanted ? items.indexOf(wanted) : -Infinity;
   let matches = 0;
-  for (const item of items) {
+  let waiting = 0;
+  for (const [position, item] of items.entries()) {
     const tags = chosen.length ? JSON.parse(item.dataset.item) : {};
     const match =
       chosen.every((select) => [tags[select.dataset.filter]].flat().includes(select.value)) &&
       words.every((word) => textOf(item).includes(word));
     if (match) matches += 1;
-    item.hidden = !match || matches > limit;
+    item.hidden = !match || (matches > limit && Math.abs(position - centre) > NEIGHBOURS);
+    if (match && item.hidden) waiting += 1;
   }
+  list.classList.add("ready");
   const count = (n) => n.toLocaleString("en");
   const output = list.querySelector("output");
   const narrowed = words.length || chosen.length;
   if (output) output.value = narrowed ? `${count(matches)} of ${count(items.length)} ${list.dataset.list}` : "";
   const more = list.querySelector(".more");
-  more.hidden = matches <= limit;
-  more.textContent = `Show ${count(matches - limit)} more`;
+  more.hidden = !waiting;
+  more.textContent = waiting > BATCH ? `Show more (${count(waiting)} left)` : `Show ${waiting} more`;
   unfold(list, words);
   highlight(list, words);
 }
@@ -101,14 +107,13 @@ function reveal() {
   if (view && !view.classList.contains("current")) {
     document.querySelector(".view.current")?.classList.remove("current");
     view.classList.add("current");
-    view.querySelectorAll("[data-list]").forEach(refresh);
+    view.querySelectorAll("[data-list]").forEach((list) => refresh(list));
   }
   if (!target) return;
   if (target.closest("[data-item][hidden]")) {
     const list = target.closest("[data-list]");
     for (const control of list.querySelectorAll("input, select")) control.value = "";
-    list.dataset.limit = 0;
-    refresh(list);
+    refresh(list, target);
   }
   const details = target.closest("details");
   if (details) details.open = true;
@@ -121,7 +126,7 @@ function reveal() {
 }
 
 addEventListener("DOMContentLoaded", () => {
-  document.querySelectorAll("[data-list]:not(.view *)").forEach(refresh);
+  document.querySelectorAll("[data-list]:not(.view *)").forEach((list) => refresh(list));
   reveal();
 });
 addEventListener("hashchange", reveal);
@@ -130,7 +135,7 @@ addEventListener("click", ({ target }) => {
   if (target.matches("th button")) sortBy(target.parentElement);
   if (target.matches(".more")) {
     const list = target.closest("[data-list]");
-    list.dataset.limit = 0;
+    list.dataset.limit = Number(list.dataset.limit) + BATCH;
     refresh(list);
   }
   if (target.closest("a")?.getAttribute("href") === location.hash) reveal();
