@@ -1,6 +1,10 @@
 """The instructions of the reference teams' agents."""
 
 _ENDING = 'End with a line that begins "Answer:" and holds only the answer.'
+_PLANNING = (
+    "Workers see the context but not the question, so put in every detail that they need. "
+    "Do not solve it. Reply with only a JSON list of strings."
+)
 
 SOLVER = f"Answer the question. {_ENDING}"
 CAREFUL_SOLVER = (
@@ -8,13 +12,9 @@ CAREFUL_SOLVER = (
     f"Then choose the likeliest reading and answer it. {_ENDING}"
 )
 SEQUENCE_PLANNER = (
-    "You plan work for a team. Split the question into steps, where a step may use the results of earlier "
-    "ones. Do not solve it. Reply with only a JSON list of strings."
+    "Split the question into steps, each of which may use the results of earlier ones. " + _PLANNING
 )
-PARALLEL_PLANNER = (
-    "You plan work for a team. Split the question into independent subtasks, each with all the details "
-    "that its worker needs. Do not solve it. Reply with only a JSON list of strings."
-)
+PARALLEL_PLANNER = "Split the question into independent subtasks. " + _PLANNING
 WORKER = "Do the subtask that you are given, and no other. Report what you found, with exact values."
 AGGREGATOR = f"Select the answer from the workers' reports. Add no reasoning of your own. {_ENDING}"
 EXTRACTOR = "List the facts that bear on the question, with exact values. Do not answer it."

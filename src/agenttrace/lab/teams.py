@@ -4,7 +4,7 @@ Planners, aggregators and judges are given no thinking, so that the budget buys 
 """
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -26,24 +26,19 @@ def single_long(task: Task, model: Model, limits: Limits) -> str:
 
 def sequential(task: Task, model: Model, limits: Limits) -> str:
     with agenttrace.agent("planner", role="planner"):
-        steps = _plan(prompts.SEQUENCE_PLANNER, task, model, limits)
+        briefs = _assign("worker", _plan(prompts.SEQUENCE_PLANNER, task, model, limits))
+    share = limits.thinking // len(briefs)
     reports: list[str] = []
-    for number, step in enumerate(steps, 1):
-        notes = [f"Your subtask: {step}", *_numbered("Result of step", reports)]
-        reports.append(
-            _work(f"worker-{number}", prompts.WORKER, task, model, limits.thinking // len(steps), notes)
-        )
+    for name, brief in briefs.items():
+        earlier = _numbered("Result of step", reports)
+        reports.append(_work(name, prompts.WORKER, replace(task, question=brief), model, share, earlier))
     return _select("aggregator", prompts.AGGREGATOR, task, model, _numbered("Report", reports))
 
 
 def parallel(task: Task, model: Model, limits: Limits) -> str:
     with agenttrace.agent("planner", role="planner"):
-        steps = _plan(prompts.PARALLEL_PLANNER, task, model, limits)
-    share = limits.thinking // len(steps)
-    reports = model.together(
-        partial(_work, f"worker-{number}", prompts.WORKER, task, model, share, [f"Your subtask: {step}"])
-        for number, step in enumerate(steps, 1)
-    )
+        briefs = _assign("worker", _plan(prompts.PARALLEL_PLANNER, task, model, limits))
+    reports = _fan_out(briefs, prompts.WORKER, task, model, limits)
     return _select("aggregator", prompts.AGGREGATOR, task, model, _numbered("Report", reports))
 
 
@@ -54,9 +49,8 @@ def roles(task: Task, model: Model, limits: Limits) -> str:
         ("fact-extractor", prompts.EXTRACTOR),
         ("sceptic", prompts.SCEPTIC),
     ):
-        notes.append(
-            f"From the {name}:\n{_work(name, instructions, task, model, limits.thinking // 4, notes)}"
-        )
+        said = _work(name, instructions, task, model, limits.thinking // 4, notes)
+        notes.append(f"From the {name}:\n{said}")
     return _work("second-solver", prompts.SECOND_SOLVER, task, model, limits.thinking // 4, notes)
 
 
@@ -66,17 +60,12 @@ def debate(task: Task, model: Model, limits: Limits) -> str:
         partial(_work, name, instructions, task, model, share)
         for name, instructions in zip(names, prompts.DEBATERS, strict=True)
     )
+    seen = [
+        (f"You said:\n{own}", f"Your opponent said:\n{other}") for own, other in (openings, openings[::-1])
+    ]
     closings = model.together(
-        partial(
-            _work,
-            name,
-            prompts.REBUTTAL,
-            task,
-            model,
-            share,
-            [f"You said:\n{own}", f"Your opponent said:\n{other}"],
-        )
-        for name, own, other in zip(names, openings, reversed(openings), strict=True)
+        partial(_work, name, prompts.REBUTTAL, task, model, share, notes)
+        for name, notes in zip(names, seen, strict=True)
     )
     return _select("judge", prompts.JUDGE, task, model, _numbered("Candidate", closings))
 
@@ -94,18 +83,11 @@ def orchestrator(task: Task, model: Model, limits: Limits) -> str:
     """Nobody is shown the context. Each worker has only its brief, and searches for the rest."""
     task = Task(task.question, tools=task.tools or [search_tool(task.context)])
     with agenttrace.agent("lead", role="planner"):
-        briefs = _plan(prompts.PARALLEL_PLANNER, task, model, limits)
-        share = limits.thinking // len(briefs)
-        found = model.together(
-            partial(
-                _work, f"researcher-{number}", prompts.RESEARCHER, replace(task, question=brief), model, share
-            )
-            for number, brief in enumerate(briefs, 1)
-        )
-        reports = _numbered("Report", found)
+        briefs = _assign("researcher", _plan(prompts.PARALLEL_PLANNER, task, model, limits))
+        reports = _numbered("Report", _fan_out(briefs, prompts.RESEARCHER, task, model, limits))
         draft = model.ask(prompts.LEAD, _joined(task.question, *reports))
-        with agenttrace.agent("citer", role="aggregator"):
-            return model.ask(prompts.CITER, _joined(task.question, f"Draft:\n{draft}", *reports))
+    with agenttrace.agent("citer", role="aggregator"):
+        return model.ask(prompts.CITER, _joined(task.question, f"Draft:\n{draft}", *reports))
 
 
 def review(task: Task, model: Model, limits: Limits) -> str:
@@ -148,6 +130,22 @@ def _work(
     with agenttrace.agent(name, role="worker"):
         prompt = _joined(task.prompt, *notes)
         return model.ask(instructions, prompt, thinking=thinking, temperature=temperature, tools=task.tools)
+
+
+def _assign(title: str, steps: Sequence[str]) -> dict[str, str]:
+    """Name a worker for each step, and record the step as what it was handed."""
+    briefs = {f"{title}-{number}": step for number, step in enumerate(steps, 1)}
+    return {name: agenttrace.handoff(name, brief) for name, brief in briefs.items()}
+
+
+def _fan_out(
+    briefs: Mapping[str, str], instructions: str, task: Task, model: Model, limits: Limits
+) -> list[str]:
+    share = limits.thinking // len(briefs)
+    return model.together(
+        partial(_work, name, instructions, replace(task, question=brief), model, share)
+        for name, brief in briefs.items()
+    )
 
 
 def _select(role: str, instructions: str, task: Task, model: Model, candidates: Sequence[str]) -> str:

@@ -55,7 +55,7 @@ class Dial:
         if self.lowest_level:
             levels = ", ".join(f"{level} for about {tokens:,}" for level, tokens in LEVELS)
             return (
-                f"{self.model} takes only effort levels, so each share of a budget is sent as the nearest: "
+                f"{self.model} takes only effort levels, so each agent's share is sent as the nearest: "
                 f"{levels} tokens or more. Go by the actual spend."
             )
         if not self.takes_number:
