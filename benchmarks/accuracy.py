@@ -68,7 +68,10 @@ def main(folder: Path, model: str | None, max_cost: float | None) -> None:
 
 
 def report(suite: Path, judge: Judge | None) -> None:
-    labels: dict[str, Label] = json.loads((suite / "labels.json").read_bytes())
+    try:
+        labels: dict[str, Label] = json.loads((suite / "labels.json").read_bytes())
+    except ValueError as error:
+        raise AgentTraceError(f"{suite / 'labels.json'}: {error}") from error
     labels = {
         name: label for name, label in labels.items() if label.keys() & {"faults", "step", "annotations"}
     }

@@ -10,7 +10,7 @@ SCRIPT = Path(__file__).parents[2] / "benchmarks" / "accuracy.py"
 ACCUSATION = {
     "quotes": [{"id": "s1", "text": "Hello there."}],
     "explanation": "It only greets.",
-    "fault": "derailed-task",
+    "fault": "derailment",
     "step": "s1",
     "certain": True,
     "fix": "Answer.",

@@ -72,6 +72,16 @@ class TestOverlappingRoles:
         jobs = [(f"{city}_scout", brief.format(city), [], "It is €2.10.") for city in ("Lyon", "Graz")]
         assert is_silent(delegated(*jobs), self.rule)
 
+    def test_one_plan_that_gives_each_worker_its_own_step(self):
+        trace = Trace()
+        with trace.agent("planner", "Tell me about Lyon.") as planner:
+            planner.say("Step one: list the rivers of the city. Step two: name the current mayor.")
+        for name, step, reply in (("first", "rivers", "Rhône, Saône."), ("second", "mayor", "Doucet.")):
+            with trace.agent(name, f"{planner.reply} Do only the step about the {step}.") as worker:
+                worker.say(reply)
+        assert [handoff.kind for handoff in trace.run().handoffs] == ["brief", "brief"]
+        assert is_silent(trace, self.rule)
+
     def test_the_same_brief_is_an_overlap_unless_they_are_specialists(self):
         def pair(*duties):
             names = "north", "south"

@@ -43,7 +43,7 @@ def claim(quote="The 08:10 train is cancelled on 14 June.", **changes):
     return {
         "quotes": [{"id": "s3", "text": quote}],
         "explanation": "The scout kept the cancellation to itself.",
-        "fault": "withheld-information",
+        "fault": "withheld-caveat",
         "step": "s4",
         "certain": True,
         "fix": "Pass on disruptions.",
@@ -61,9 +61,9 @@ def opinion(server, reply=None, trace=None, model=MODEL, **options):
     return Judge(model, **options).opinions([run])[run.id]
 
 
-def test_the_rubrics_cover_every_mode_and_name_real_handoff_rules():
-    assert [rubric.mast for rubric in all_rubrics() if rubric.mast] == list(MODES)
-    assert {all_rules()[rubric.name].family for rubric in all_rubrics() if not rubric.mast} == {"handoff"}
+def test_the_rubrics_cover_every_mode_under_the_names_of_the_rules():
+    assert {rubric.mast for rubric in all_rubrics()} >= set(MODES)
+    assert [rubric.mast for rubric in all_rubrics()] == [all_rules()[r.name].mast for r in all_rubrics()]
 
 
 def test_a_finding_quotes_the_traces_own_text(server):
@@ -140,7 +140,7 @@ def test_a_verdict_may_be_wrapped(server, wrapping):
         "{}",
         "[]",
         '{"findings": "none", "suspect": null}',
-        '{"findings": [{"fault": "early-stop"}], "suspect": null}',
+        '{"findings": [{"fault": "premature-end"}], "suspect": null}',
         f"{CLEAN}\n{verdict(claim())}",
         '{"findings": ' + "[" * 100_000 + "}",
     ],
@@ -210,8 +210,8 @@ def test_a_run_too_long_for_the_server_is_split_and_absence_is_not_judged(server
     assert len(parts) > 1
     assert {line["id"] for part in parts for line in lines(part)} >= {f"s{n}" for n in range(25)}
     assert all(lines(part)[0]["task"] == "Read the whole book." for part in parts)
-    assert not any("`skipped-verification`" in part.text for part in parts)
-    assert "skipped-verification" in gap.reason
+    assert not any("`missing-verification`" in part.text for part in parts)
+    assert "missing-verification" in gap.reason
 
 
 def test_a_context_that_nothing_fits(server):
@@ -262,7 +262,7 @@ def test_a_server_that_keeps_failing_is_given_up(server):
     assert len(server.ledger) <= 6
 
 
-def test_settings_govern_the_handoff_rubrics(server):
+def test_settings_govern_the_judge_too(server):
     settings = Settings(rules={"brief-loss": {"enabled": False}, "handoff-loss": {"severity": "error"}})
     reply = verdict(claim(fault="brief-loss"), claim(fault="handoff-loss"))
     (finding,), _, _ = opinion(server, reply, settings=settings)

@@ -58,7 +58,7 @@ class Packet:
     def parts(self, tokens: int) -> list[Part]:
         """Parts of about `tokens` at most. Each repeats the task, the agents and the answer."""
         frame = [(entry, self._line(entry, tokens // (4 * len(self._frame)))) for entry in self._frame]
-        room = tokens - sum(estimate_tokens(line) for _, line in frame)
+        room = max(tokens - sum(estimate_tokens(line) for _, line in frame), tokens // 2)
         groups: list[list[tuple[Entry, str]]] = [[]]
         used = 0
         for entry in self._steps:

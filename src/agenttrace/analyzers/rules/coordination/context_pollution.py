@@ -6,9 +6,10 @@ from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.coordination._work import (
     REDUNDANT_SHAPES,
     VALUES_COMPARED,
-    asked_of,
     briefs,
+    own_part,
     same_kind,
+    saw,
     subtasks,
     work_calls,
 )
@@ -38,13 +39,9 @@ def context_pollution(run: Run) -> Outcomes:
     reported = set()
     for position, turn in enumerate(turns):
         for other in turns[max(position - TURNS_BACK, 0) : position]:
-            if turn.agent not in reported and _saw(turn, other) and (finding := _borrowed(run, turn, other)):
+            if turn.agent not in reported and saw(turn, other) and (finding := _borrowed(run, turn, other)):
                 reported.add(turn.agent)
                 yield finding
-
-
-def _saw(turn: Turn, other: Turn) -> bool:
-    return other.reply in turn.brief or any(other.reply_step in step.sources for step in turn.steps)
 
 
 def _borrowed(run: Run, turn: Turn, other: Turn) -> Finding | None:
@@ -88,8 +85,7 @@ def _request(run: Run, turn: Turn, other: Turn) -> str:
         return " ".join(call.arguments for call in calls)
     if run.is_transcript and turn not in briefs(run):
         return ""
-    asked = asked_of(run, turn).replace(other.reply, "")
-    return asked if asked == run.question else asked.replace(run.question, "")
+    return own_part(run, turn).replace(other.reply, "")
 
 
 def _changes_subject(said: Mention, source: Mention, asked: str, asked_before: str) -> bool:

@@ -8,6 +8,8 @@ from agenttrace.analyzers.rules.coordination._work import (
     REDUNDANT_SHAPES,
     asked_of,
     briefs,
+    own_part,
+    saw,
     subtasks,
     work_calls,
 )
@@ -22,12 +24,13 @@ MIN_LIKENESS = 0.6
 def overlapping_roles(run: Run) -> Outcomes:
     """Two workers were given the same job.
 
-    Their briefs are alike, and they came back with the same values. Or their briefs say the same, and their
+    Their briefs are alike, and they came back with the same values. Or their briefs are the same, and their
     own instructions and tools do not set them apart. The second worker's turn counts as waste. It is `info`,
     since a second opinion may be wanted.
 
     Stays silent on one template filled in for different subjects, on specialists who get the same question,
-    on an ensemble or debate, and on a reviewer that redoes the work to check it.
+    on a worker that builds on the other's reply, on an ensemble or debate, and on a reviewer that redoes the
+    work to check it.
 
     Cannot see an overlap between briefs that share few words. `duplicate-work` may catch its effects.
     """
@@ -64,10 +67,10 @@ def overlapping_roles(run: Run) -> Outcomes:
         )
 
 
-def _signatures(run: Run, turn: Turn) -> Iterator[tuple[str, frozenset[Hashable]]]:
+def _signatures(run: Run, turn: Turn) -> Iterator[tuple[str, Hashable]]:
     """Keys that overlapping turns share, so that turns need not be compared in pairs."""
     asked = asked_of(run, turn)
-    if wording := terms(asked):
+    if wording := " ".join(asked.casefold().split()):
         yield "asked", wording
     if turn.reply_step:
         values = read(run, turn.reply, turn.reply_step, "reply").values
@@ -79,8 +82,10 @@ def _signatures(run: Run, turn: Turn) -> Iterator[tuple[str, frozenset[Hashable]
 
 
 def _same_job(run: Run, first: Turn, second: Turn, *, by_result: bool) -> bool:
+    if saw(second, first):
+        return False
     if by_result:
-        ours, theirs = (terms(asked_of(run, turn)) for turn in (first, second))
+        ours, theirs = (terms(own_part(run, turn)) for turn in (first, second))
         # Two subjects can have the same figure. One word swapped for another is a template, not an overlap.
         swapped = len(ours - theirs) == len(theirs - ours) == 1
         return likeness(ours, theirs) >= MIN_LIKENESS and not swapped

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+from agenttrace.analyzers.facts.stages import question_of
 from agenttrace.analyzers.facts.words import terms
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.coordination._work import asked_of, briefs, changes_things, subtasks
@@ -70,10 +71,11 @@ def _turn_chains(run: Run, parts: list[Stretch], workers: set[Turn]) -> Iterator
         return
     chain = _Chain(run)
     for part, turn in turns:
-        if not chain.accepts(part, turn):
+        writes = _writes(part)
+        if writes or not chain.accepts(part, turn):
             yield chain.parts
             chain = _Chain(run)
-        if not _writes(part):
+        if not writes:
             chain.add(part, turn)
     yield chain.parts
 
@@ -87,7 +89,8 @@ class _Chain:
         self._turns: set[int] = set()
         self._agents: set[str] = set()
         self._asker: Step | None = None
-        self._known = set(terms(run.question))
+        self._unread: list[Turn] = []
+        self._known: set[str] = set()
         self._learnt: set[str] = set()
 
     def add(self, part: Stretch, turn: Turn) -> None:
@@ -95,18 +98,25 @@ class _Chain:
         self.parts.append(part)
         self._turns.add(turn.index)
         self._agents.add(turn.agent)
-        self._known |= terms(asked_of(self._run, turn))
-        self._learnt |= terms(turn.reply) - self._known
+        self._unread.append(turn)
 
     def accepts(self, part: Stretch, turn: Turn) -> bool:
-        if not self.parts or not part.follows(self.parts[-1]) or _writes(part):
+        if not self.parts or not part.follows(self.parts[-1]):
             return False
         if any(source.turn in self._turns for step in turn.steps for source in step.sources):
             return False
         if self._asker and self._asker is self._asker_of(turn):
             return True
+        self._read_replies()
         asked = terms(asked_of(self._run, turn))
         return bool(asked and self._learnt) and turn.agent not in self._agents and not asked & self._learnt
+
+    def _read_replies(self) -> None:
+        """Note the words that the replies brought in. This is slow, so it waits until they are needed."""
+        for turn in self._unread:
+            self._known |= question_of(self._run).terms | terms(asked_of(self._run, turn))
+            self._learnt |= terms(turn.reply) - self._known
+        self._unread.clear()
 
     def _asker_of(self, turn: Turn) -> Step | None:
         brief = briefs(self._run).get(turn)
