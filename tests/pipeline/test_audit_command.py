@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import agenttrace as library
+from agenttrace.analyzers.analysis import Analyzer
+from agenttrace.settings import Settings
 
 from support.commands import agenttrace, audit_json
 from support.traces import otlp_json
@@ -49,6 +51,15 @@ def test_json_keeps_the_contract(ferry):
     assert "08:55" in finding["evidence"][0]["quote"]
     assert run["suspects"][0].keys() == {"agent", "span_id", "step", "why"}
     assert run["agents"][0].keys() >= {"name", "role", "input_tokens", "output_tokens", "cost_usd"}
+
+
+def test_a_fault_that_a_rule_and_the_judge_both_find_is_listed_once(ferry):
+    judged = [
+        library.Finding(rule="handoff-loss", agent=agent, message="Lost.", origin="judge")
+        for agent in ("scout", "lead")
+    ]
+    result = Analyzer(Settings()).analyze(ferry(lossy=True).run(), (judged, [], []))
+    assert {(f.agent, f.origin) for f in result.alarms} == {("scout", "rule"), ("lead", "judge")}
 
 
 def test_all_three_outputs_at_once(ferry):

@@ -54,6 +54,8 @@ class Analyzer:
         self.prepare(run)
         findings, not_checked = check(run, self._rules)
         judged, unjudged, judge_suspects = opinion
+        proven = {(finding.rule, finding.agent) for finding in findings if finding.is_alarm}
+        judged = [finding for finding in judged if (finding.rule, finding.agent) not in proven]
         findings = sorted([*findings, *judged], key=lambda f: (-SEVERITY_RANK[f.severity], f.step or 0))
         failed_by = self._failed_by(run, findings)
         passed = run.score is not None and failed_by is None
