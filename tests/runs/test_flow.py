@@ -57,6 +57,22 @@ def test_a_json_plan_briefs_parallel_workers():
     assert run.shape == "parallel"
 
 
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        ["List the sailing times for Saturday.", "List the fares for cars and people."],
+        ["查周六的开船时间。", "查汽车和乘客的票价。"],
+    ],
+)
+@pytest.mark.parametrize("plan", [json.dumps, lambda tasks: "1. {}\n2. {}".format(*tasks)])
+def test_a_workers_brief_is_its_own_part_of_the_plan(tasks, plan):
+    trace = Trace()
+    speak(trace, "planner", QUESTION, plan(tasks))
+    for name, task in zip("ab", tasks, strict=True):
+        speak(trace, name, f"{QUESTION}\n\nYour subtask: {task}", "Done")
+    assert [(h.kind, h.text) for h in trace.run().handoffs] == [("brief", task) for task in tasks]
+
+
 def test_an_ensemble_of_short_answers():
     trace = Trace()
     for name, answer in [("a", "42"), ("b", "42"), ("c", "41")]:

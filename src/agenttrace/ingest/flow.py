@@ -106,6 +106,8 @@ class _Flow:
         # Code that runs an agent is not its brief; the arguments of a tool that does are.
         if tool and tool.arguments and (tool.has_span or tool.call_id or not words):
             words = spoken(tool.arguments)
+        elif given := self.heard.get((parent, turn)):
+            words = given[0].part_in(given[1])
         self._add(parent, turn, "brief", words or turn.brief, source, self._first_call(turn), turn.brief)
 
         ended = turn.reply_step.end_ns if turn.reply_step else turn.end_ns
@@ -114,7 +116,8 @@ class _Flow:
         heard = self.heard.get((turn, parent))
         if tool is None and heard is None and turn in self.was_heard:
             return
-        received = tool.text if tool and target is None else None
+        # With no later call to read it, the reply is what the parent hands on.
+        received = None if target else tool.text if tool else turn.reply
         if tool and target and (result := _result_of(tool, target)):
             received = result.text
         elif heard:
@@ -142,7 +145,8 @@ class _Flow:
                 # Its lead has the reply, and passed it on or shares its history: context, not a handoff.
                 continue
             kind = self._kind(sender, receiver)
-            self._add(sender, receiver, kind, words.text, words.step, call, message.text)
+            said = words.part_in(message) if kind == "brief" else words.text
+            self._add(sender, receiver, kind, said, words.step, call, message.text)
 
     def _kind(self, sender: Turn, receiver: Turn) -> Literal["brief", "reply"]:
         asker = self.briefed_by.get(sender)

@@ -10,7 +10,9 @@ from agenttrace.model.steps import Message, ModelCall, Step
 
 _PROBE_CHARS = 64
 _SHORT_CHARS = 12
+_DISTINCTIVE_BYTES = 24
 _MOST_FRAGMENTS = 48
+_LIST_ITEM = re.compile(r"^(?:[-*]|\d{1,2}[.)、]) *(\S.*)", re.MULTILINE)
 # Bounds the work for each prompt. Whole messages are recognised however old they are.
 _MOST_UNREAD = 256
 _MOST_RECENT = 16
@@ -24,10 +26,22 @@ class Utterance:
     probes: list[str]
     """Stretches of the text that would not appear elsewhere by chance."""
 
+    parts: list[str]
+    """Its strings where it is JSON, and otherwise the items of its lists."""
+
+    def part_in(self, message: Message) -> str:
+        """The part of a plan that one worker was given."""
+        heard = message.text.strip()
+        if self.text in heard:
+            return self.text
+        if heard in self.text:
+            return heard
+        return "\n".join(part for part in self.parts if _is_distinctive(part) and part in heard) or self.text
+
     def found_in(self, message: Message) -> bool:
         if self.probes:
             heard = message.text.strip()
-            is_part = len(heard) >= 2 * _SHORT_CHARS and heard in self.text and heard not in self.turn.brief
+            is_part = heard in self.text and _is_distinctive(heard) and heard not in self.turn.brief
             return is_part or any(probe in heard for probe in self.probes)
         if len(self.text) >= _SHORT_CHARS or message.role == "system" or self.text not in message.text:
             return False
@@ -39,13 +53,20 @@ def utterance(turn: Turn, step: Step, text: str) -> Utterance:
     text = text.strip()
     parsed = structured(text.removeprefix("```json").strip("`\n "))
     fragments = strings(parsed)[:_MOST_FRAGMENTS] if isinstance(parsed, dict | list) else []
-    probes = [fragment[:_PROBE_CHARS] for fragment in fragments if len(fragment) >= 2 * _SHORT_CHARS]
+    parts = fragments or _LIST_ITEM.findall(text)[:_MOST_FRAGMENTS]
+    probes = [part[:_PROBE_CHARS] for part in parts if _is_distinctive(part)]
     if len(text) >= _SHORT_CHARS:
         probes += [text[:_PROBE_CHARS], text[-_PROBE_CHARS:]]
         if len(longest := max(text.splitlines(), key=len)) >= _PROBE_CHARS:
             probes.append(longest[:_PROBE_CHARS])
     # Words that the sender only repeated from its own brief may have reached the reader another way.
-    return Utterance(turn, step, text, [probe for probe in dict.fromkeys(probes) if probe not in turn.brief])
+    probes = [probe for probe in dict.fromkeys(probes) if probe not in turn.brief]
+    return Utterance(turn, step, text, probes, parts)
+
+
+def _is_distinctive(text: str) -> bool:
+    # Counted in bytes, since a Chinese character says as much as several letters.
+    return len(text[:_DISTINCTIVE_BYTES].encode()) >= _DISTINCTIVE_BYTES
 
 
 class Said:
