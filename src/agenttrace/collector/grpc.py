@@ -24,7 +24,7 @@ async def serving_grpc(intake: Intake, listen: Listen, grace_seconds: float) -> 
     handlers = [
         grpc.method_handlers_generic_handler(
             service.grpc_name,
-            {"Export": grpc.unary_unary_rpc_method_handler(_export_method(service, intake, listen.token))},
+            {"Export": grpc.stream_unary_rpc_method_handler(_export_method(service, intake, listen.token))},
         )
         for service in SERVICES
     ]
@@ -51,12 +51,20 @@ async def serving_grpc(intake: Intake, listen: Listen, grace_seconds: float) -> 
 
 def _export_method(
     service: Service, intake: Intake, token: str | None
-) -> Callable[[bytes, grpc.aio.ServicerContext[bytes, bytes]], Awaitable[bytes]]:
-    async def export(body: bytes, context: grpc.aio.ServicerContext[bytes, bytes]) -> bytes:
+) -> Callable[[AsyncIterator[bytes], grpc.aio.ServicerContext[bytes, bytes]], Awaitable[bytes]]:
+    """On the wire it is a unary call. Taken as a stream, it can be refused before its message is received."""
+
+    async def export(
+        messages: AsyncIterator[bytes], context: grpc.aio.ServicerContext[bytes, bytes]
+    ) -> bytes:
         metadata = dict(iter(context.invocation_metadata() or ()))
         try:
             check_token(str(metadata.get("authorization", "")), token)
             with intake.admit() as hold:
+                hold(0)
+                body = await anext(messages, None)
+                if body is None:
+                    raise Refusal(Reason.BAD_DATA, "the call has no message, or one that is too large")
                 hold(len(body))
                 return (await intake.export(Payload(service, body), hold)).SerializeToString()
         except Refusal as refusal:

@@ -26,6 +26,13 @@ class Backend(ABC):
     filesystem: fs.FileSystem
     root: str
 
+    # So that a store which is opened again finds the footers that were read before.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and other.root == self.root
+
+    def __hash__(self) -> int:
+        return hash(self.root)
+
     @abstractmethod
     def put(self, path: str, data: bytes | pa.Buffer) -> None: ...
 
@@ -130,10 +137,12 @@ class S3(Backend):
 
 def backend_for(location: str) -> Backend:
     scheme, is_url, rest = location.partition("://")
-    if not is_url:
+    if location and not is_url:
         return Disk(Path(location))
     if scheme != "s3" or not rest.strip("/"):
-        raise AgentTraceError(f"{location}: a store is a folder or s3://bucket/prefix")
+        raise AgentTraceError(
+            f"{location!r} is no place for a store, which is a folder or s3://bucket/prefix"
+        )
     return S3(rest)
 
 

@@ -37,8 +37,10 @@ ROWS_AT_ONCE = 400_000
 
 def build_index(backend: Backend, since_ns: int | None, until_ns: int | None, key: str | None) -> pa.Table:
     first, last = max(since_ns or 0, 0), _LATEST if until_ns is None else min(until_ns - 1, _LATEST)
+    if first > last:
+        return SCHEMA.empty_table()
     parts = list_parts(backend, SPANS)
-    window = day_name(min(first, _LATEST) // DAY_NS), day_name(max(last, 0) // DAY_NS)
+    window = day_name(first // DAY_NS), day_name(last // DAY_NS)
     days = {part.day for part in parts if window[0] <= part.day <= window[1]}
     other_days = {part.day for part in parts} - days
     tables = [SCHEMA.empty_table()]
@@ -111,7 +113,7 @@ def _summarize(rows: pa.Table) -> pa.Table:
             traces["span_id_count_distinct"],
             sums["size_sum"],
             sums["digest_sum"],
-            traces["day_distinct"],
+            [sorted(days) for days in traces["day_distinct"].to_pylist()],
             _links(rows, ids),
             _earliest_keys(rows, ids),
         ],

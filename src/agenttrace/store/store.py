@@ -204,7 +204,7 @@ def _file_of(signal: Signal, rows: list[Row], sizes: list[int]) -> pa.Buffer:
 
 @lru_cache(maxsize=8)
 def _reopen(location: str, absolute: str) -> Store:
-    """A worker keeps its connections and the footers that it has read from one task to the next."""
+    """A worker keeps its connections from one task to the next."""
     return Store(location, backend_for(absolute))
 
 
