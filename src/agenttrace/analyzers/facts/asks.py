@@ -21,6 +21,12 @@ class Ask:
     """Its terms. Names and trailing phrases weigh less: they say what it is about, not what is wanted."""
 
     @property
+    def noun(self) -> Terms:
+        """The word that names what is wanted: "width", in "the shelf's width in cm"."""
+        head = _head(self.text)
+        return terms(head.rpartition(" ")[2] if head.isascii() else head[-2:]) - _GENERIC
+
+    @property
     def wants_reason(self) -> bool:
         return self.form == "open" and (
             "caus" in self.weights or bool(re.match("why|how|为什么", self.text, re.I))
@@ -49,17 +55,17 @@ _QUESTION_WORDS = [
         "number duration quantity",
     ),
     (r"多少钱|[赔付花收退交缴扣]多少|what .{0,40}\b(?:cost|owe|pay|charge)\b", "money"),
-    (r"how much", "money quantity percent duration"),
+    (r"how much", _AMOUNTS),
     (r"^(?:by |until |since |from )?when\b|什么时候|何时", "date time duration"),
     (r"^(?:to |by )?who(?:m|se)?\b|谁", "name"),
     (r"^where\b|哪里|哪儿", "name id url"),
 ]
 _NOUNS = [
     (r"exceptions?|exclusions?|restrictions?|conditions?|caveats?|limitations?|requirements?|prerequisites?|rules?|terms"
-     r"|warnings?|contraindications?|precautions?|catch|strings|限制|条件|例外|除外|注意事项|禁忌|要求|规定", "terms"),
+     r"|criteria|eligibility|approvals?|permissions?|paperwork|warnings?|contraindications?|precautions?|catch|strings|限制|条件|例外|除外|注意事项|禁忌|要求|规定", "terms"),
     (r"deadline|cut-?off|expiry|expiration|eta|截止|期限|有效期", "date time duration"),
     (r"dates?|(?<!that )(?<!a )(?<!per )(?<!each )(?<!the same )day|日期|[^每\d]日$", "date"),
-    (r"duration|period|validity|term|notice|lead time|wait|frequency|interval|retention|timeout|latency|downtime|age"
+    (r"duration|period|validity|term|notice|lead time|wait|frequency|interval|retention|timeout|latency|downtime|age|days|nights|weeks|months|years"
      r"|时长|周期|工期|交期|时限|保质期|质保期|保修期|天数|年限", "duration date"),
     (r"times?|hours|window|departure|arrival|时间|时段", "time date duration"),
     (r"prices?|costs?|fees?|fares?|charges?|deposit|refund|premium|salary|rent|budget|revenue|profit|balance|excess"
@@ -76,8 +82,8 @@ _NOUNS = [
     (r"(?<=their )number|(?<=his )number|(?<=her )number|^number$", "id number"),
     (r"number|count|quantity|headcount|attendance|population|数量|人数|[订货存]量|库存", "number quantity"),
     (r"amount|total|rates?|ratio|limits?|cap|maximum|minimum|threshold|size|capacity|score|allowance|discount|penalty"
-     r"|value|level|quota|speed|pressure|area|上限|下限|额度|限额|总额|容量|面积|违约金|折扣", _AMOUNTS),
-    (r"names?|owner|contact|officer|manager|author|approver|engineer|person|doctor|supplier|vendor|carrier|responsible"
+     r"|value|level|results?|reading|quota|speed|pressure|area|上限|下限|额度|限额|总额|容量|面积|违约金|折扣", _AMOUNTS),
+    (r"names?|owner|contact|officer|manager|author|approver|reviewer|assignee|winner|engineer|person|doctor|supplier|vendor|carrier|responsible"
      r"|负责人|联系人|姓名|名称|供应商", "name id"),
     (r"address|location|venue|room|gate|platform|terminal|地址|地点|位置", "name id number"),
 ]  # fmt: skip
@@ -86,7 +92,7 @@ _NOUN_CUE = re.compile("|".join(rf"(?<![a-z])({cue})(?![a-z])" for cue, _ in _NO
 
 _VERBS = (
     r"find(?: out)?|get|report(?: back)?|check|give|tell|list|look up|determine|identify|provide|return|include|confirm|say"
-    r"|compute|calculate|count|retrieve|fetch|pull|extract|read|state|note|quote|verify|establish|show|work out|flag"
+    r"|compute|calculate|count|retrieve|fetch|pull(?! request)|extract|read|state|note|quote|verify|establish|show|work out|flag"
     r"|summari[sz]e|obtain|send|need(?: to know)?|(?:want|like) to know|let me know|mention|specify|research|search for"
 )
 _REQUEST = re.compile(
@@ -112,6 +118,9 @@ _WHETHER = re.compile(
 )
 _EXISTS = re.compile(r"(?:(?:is|are) there|whether there(?: is| are|'s)) ", re.I)
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|《[^《》]*》')
+_WHAT_IT_TAKES = re.compile(
+    r"^what(?: is|'s)? (?:required|needed)|^anything (?:\w+ ){0,3}(?:watch|aware|know)|注意什么", re.I
+)
 _WHAT_IS = re.compile(
     r"(?:what|which)(?:['’]s| is| are| was| were| will be)? (?:the |our |my |its |their )?", re.I
 )
@@ -119,10 +128,11 @@ _TAIL = re.compile(
     r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|under|per|before|after|until|between|we|i|it|do|does|did|is|are|should|must)\b",
     re.I,
 )
-_PROPER = re.compile(r"(?<!^)\b[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
+_PROPER = re.compile(r"(?<!^)\b(?![A-Z]{2,5}\b(?!-))[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
 _GENERIC = terms(
-    "time date day amount number figure value current currently new name long detail information check"
+    "time date day result reading amount number figure value current currently new name long detail information check"
 )
+_PENALTY = terms("penalty")
 _MAX_CHARS = 1500
 _MAX_ASKS = 12
 
@@ -167,8 +177,12 @@ def _asks_of(sentence: str) -> list[Ask]:
         weights = {
             t: 0.3 if t in proper and plain else 1 if t in head or not head & plain else 0.6 for t in own
         }
+        if _PENALTY <= own:
+            weights |= dict.fromkeys(terms("cost") - own, 0.6)
         if weights or kinds:
             found.append(Ask(text, form, frozenset(kinds.split()), weights))
+    for n in range(len(found) - 1):
+        found[n : n + 2] = _paired(found[n], found[n + 1])
     return found
 
 
@@ -183,15 +197,17 @@ def _head(text: str) -> str:
 
 
 def _classify(text: str) -> tuple[Form, str]:
-    for cue, kinds in _QUESTION_CUES:
-        if cue.search(text):
-            return "value", kinds
+    if _WHAT_IT_TAKES.search(text):
+        return "terms", ""
+    if asked := next((kinds for cue, kinds in _QUESTION_CUES if cue.search(text)), None):
+        return "value", asked
     head = _head(_EXISTS.sub("", text))
     cues = list(_NOUN_CUE.finditer(head))
-    kinds = _NOUNS[(cues[-1].lastindex or 1) - 1][1] if cues else ""
+    kinds = _kinds(cues[-1]) if cues else ""
     if _WHETHER.search(text):
-        has_terms = any(cue.lastindex == 1 for cue in _NOUN_CUE.finditer(text))
-        if has_terms or re.search(r"(?:n't|not) apply", text):
+        if any(_kinds(cue) == "terms" for cue in _NOUN_CUE.finditer(text)) or re.search(
+            r"(?:n't|not) apply", text
+        ):
             return "terms", ""
         # "Is there a fee?" wants the fee.
         return (
@@ -202,16 +218,18 @@ def _classify(text: str) -> tuple[Form, str]:
     if kinds == "terms":
         # "The validity rule" wants a duration.
         return (
-            ("value", _NOUNS[(cues[-2].lastindex or 1) - 1][1])
-            if len(cues) > 1 and cues[-2].lastindex != 1
-            else ("terms", "")
+            ("value", _kinds(cues[-2])) if cues[1:] and "duration date" in _kinds(cues[-2]) else ("terms", "")
         )
     is_choice = bool(re.match(r"which\b", text, re.I)) or "哪" in text
     if cues and (len(head) - cues[-1].end() < 4 or (not is_choice and _ends_phrase(head, cues[-1]))):
         return "value", kinds
     if is_choice:
-        return ("value", kinds) if cues and cues[-1].start() == 0 else ("choice", "name id version")
+        return "choice", "name id version"
     return ("value", _AMOUNTS) if "多少" in text else ("open", "")
+
+
+def _kinds(cue: re.Match[str]) -> str:
+    return _NOUNS[(cue.lastindex or 1) - 1][1]
 
 
 def _ends_phrase(head: str, cue: re.Match[str]) -> bool:
@@ -231,3 +249,14 @@ def _discount_shared(asks: list[Ask]) -> list[Ask]:
         if ask.key_terms - others:
             ask.weights.update({term: min(ask.weights[term], 0.4) for term in others & ask.weights.keys()})
     return asks
+
+
+def _paired(first: Ask, second: Ask) -> list[Ask]:
+    """In "the Linux and Windows prices", the noun serves both parts, and the names tell them apart."""
+    names = first.text.split()[-1], second.text.split()[0]
+    if first.form != "open" or second.form != "value" or not all(name[0].isupper() for name in names):
+        return [first, second]
+    return [
+        Ask(ask.text, "value", second.kinds, dict.fromkeys(ask.weights, 0.3) | dict.fromkeys(terms(name), 1))
+        for ask, name in zip((first, second), names, strict=True)
+    ]

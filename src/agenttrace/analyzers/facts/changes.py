@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from math import log10
 
-from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION
+from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION, SUPERSEDED
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
@@ -26,6 +26,13 @@ _SAME_PER = {
 _BOUND = re.compile(
     r"(?:(at least|minimum of|no less than|至少|不低于|不少于)|at most|up to|maximum of|no more than|最多|不超过) ?$"
 )
+_TREND = re.compile(
+    r"(?:(\bup|rose|grew|increased?|增长|上涨|上升)|\bdown|fell|dropped|declined?|decreased?|下降|下跌|减少)(?: by| of|了)? ?$"
+)
+_MINUS = re.compile(r"(?:(?<![\dC°])[-−]|minus |零下)#|# below")
+_GENERIC = terms("price total amount time date")
+_MANY_VALUES = 80
+"""Among this many values, one that looks like a slip of the pen turns up by chance."""
 _CONDITIONAL = re.compile(
     r"[?？]|\b(?:if|unless|only|except|until|when|whether|without|before|after|provided)\b|[如若除仅只才否]",
     re.I,
@@ -53,6 +60,8 @@ def is_slip(said: Value, source: Value) -> bool:
 
 
 def _is_typo(a: str, b: str) -> bool:
+    if len(a) == 2 and a == b[::-1]:
+        return True
     if min(len(a), len(b)) < 3 or max(len(a), len(b)) > 60:
         return False
     if len(a) == len(b):
@@ -77,7 +86,12 @@ def original_of(
         around = size(wordy(said.statement.terms & source.context))
         if source.cell.column and not terms(source.cell.column) & said.statement.terms:
             is_same_thing = False
-        is_sure = slip and (around >= 1 or len(source.value.text) > 4)
+        is_sure = (
+            slip
+            and not said.value.is_year
+            and len(sources) < _MANY_VALUES
+            and (around >= 1 or len(source.value.text) > 4)
+        )
         score = shared + around / 4 + 3 * slip
         if (is_same_thing or is_sure) and score > best_score and not _is_given(source, said):
             best, best_score = source, score
@@ -96,8 +110,8 @@ def _is_comparable(said: Value, source: Mention) -> bool:
 
 
 def with_other_terms(said: Mention, origins: Sequence[Mention]) -> Mention | None:
-    """The source, where the figure is kept and what it is per, or which way it bounds, is not."""
-    for read in (_per, _bound):
+    """The source, where the figure is kept and its period, its direction or its sign is not."""
+    for read in (_per, _bound, _trend, _sign):
         ours = read(said)
         if ours and all(read(origin) not in ("", ours) for origin in origins):
             return origins[0]
@@ -119,43 +133,51 @@ def right_neighbour(said: Mention, origin: Mention, brief: Reading) -> Mention |
     """The value that belongs to what `said` is given for, where `origin` stands under another label."""
     if CORRECTION.search(origin.statement.text):
         return None
-    claimed = said.statement.terms & brief.terms
+    kind = (origin.value.kind, origin.value.dimension)
     for other in origin.reading.names if origin.value.kind == "name" else origin.reading.mentions:
-        if other.value.kind != origin.value.kind or other.value.dimension != origin.value.dimension:
+        if (other.value.kind, other.value.dimension) != kind or same_value(said.value, other.value):
             continue
-        labels = _labels(origin, other)
-        if labels is None or same_value(said.value, other.value):
-            continue
-        # A row's label may run on into other names, which say nothing about what the row is for.
-        ours, theirs = (
-            label & _opening(m) or label for label, m in zip(labels, (origin, other), strict=True)
+        own_row, its_row = (
+            size(wordy(said.context & m.statement.terms) - terms(said.value.text)) for m in (origin, other)
         )
-        wanted = theirs & claimed
-        if (
-            not ours
-            or size(wanted) < 1
-            or share(theirs, claimed) <= (0.5 if other.statement is origin.statement else 0.49)
-        ):
-            continue
-        rightly = [
-            m for m in (*said.reading.mentions, *said.reading.names) if same_value(m.value, other.value)
-        ]
-        if rightly:
-            # Both are given, each under the other's name.
+        if own_row <= its_row and (labels := _labels(origin, other)):
+            # A row's label may run on into other names, which say nothing about what the row is for.
+            ours, theirs = labels[0] & _opening(origin) or labels[0], labels[1] & _opening(other) or labels[1]
             if (
-                wanted <= said.near
-                and not ours & said.near
-                and all(ours & m.near and not wanted & m.near for m in rightly)
+                ours
+                and theirs
+                and _is_mislabelled(said, other, ours, theirs, brief, origin.statement is other.statement)
             ):
                 return other
-        elif not ours & said.statement.terms and not ours <= brief.terms:
-            return other
     return None
+
+
+def _is_mislabelled(
+    said: Mention, other: Mention, ours: Terms, theirs: Terms, brief: Reading, same_row: bool
+) -> bool:
+    """Whether `said`, whose label in the source is `ours`, is given under `theirs`."""
+    reply = said.reading
+    if rightly := [m for m in (*reply.mentions, *reply.names) if same_value(m.value, other.value)]:
+        # Both are given, each under the other's name.
+        is_crossed = all(ours & m.near and not theirs & m.near for m in rightly)
+        return is_crossed and bool(theirs & said.near) and not ours & said.near
+    claimed = share(theirs, said.statement.terms & brief.terms)
+    if (
+        other.value.start - other.statement.row.start < 3
+        and claimed
+        and not SUPERSEDED.search(other.statement.text)
+    ):
+        claimed = 1  # The value heads its row, and any word of the rest may pick that row out.
+    return (
+        claimed > (0.5 if same_row else 0.49) and not ours & said.statement.terms and not ours <= brief.terms
+    )
 
 
 def _labels(a: Mention, b: Mention) -> tuple[Terms, Terms] | None:
     """The words that tell two parallel values apart: their rows' labels, or their columns' names."""
     first, second = a.statement, b.statement
+    if first is not second and max(a.value.start - first.row.start, b.value.start - second.row.start) < 3:
+        return wordy(first.terms - second.terms), wordy(second.terms - first.terms)
     if first.is_record and second.is_record:
         if first is second:
             return (terms(a.cell.column) - b.near, terms(b.cell.column) - a.near) if a.cell.column else None
@@ -174,6 +196,9 @@ def _labels(a: Mention, b: Mention) -> tuple[Terms, Terms] | None:
             b.near - second.label
         )
         return (first.label - second.context, second.label - first.context) if is_parallel else None
+    if first is second and max(len(a.before), len(b.before)) <= (20 if a.before.isascii() else 10):
+        # A list of short entries: "adults £9, children £4".
+        return terms(a.before) - b.near - _GENERIC, terms(b.before) - a.near - _GENERIC
     ours, theirs = (terms(" ".join(_IDENTIFYING.findall(m.before))) for m in (a, b))
     is_parallel = a.near - ours == b.near - theirs or size(wordy(a.near & b.near)) >= 1
     return (ours - b.near, theirs - a.near) if is_parallel else None
@@ -210,3 +235,14 @@ def _plain_clauses(reading: Reading) -> Iterator[tuple[Mention, Terms, bool]]:
 def _opening(mention: Mention) -> Terms:
     statement = mention.statement
     return terms(statement.cell_text(statement.cells[0]))
+
+
+def _trend(mention: Mention) -> str:
+    found = _TREND.search(mention.before)
+    return "" if found is None or mention.value.kind != "percent" else "up" if found[1] else "down"
+
+
+def _sign(mention: Mention) -> str:
+    if mention.value.dimension != "temperature":
+        return ""
+    return "minus" if _MINUS.search(f"{mention.before[-7:]}#{mention.after[:7]}") else "plus"

@@ -14,7 +14,7 @@ from agenttrace.analyzers.facts.changes import (
     with_other_terms,
 )
 from agenttrace.analyzers.facts.derive import is_derived
-from agenttrace.analyzers.facts.phrases import NEGATION, SUPPOSITION
+from agenttrace.analyzers.facts.phrases import NEGATION, SUPPOSITION, WORKED_OUT
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.record import record
 from agenttrace.analyzers.facts.stages import Stage, question_of, stages
@@ -27,7 +27,7 @@ Fault = Literal["changed", "misplaced", "unsupported"]
 _MAX_CLAIMS = 30
 _MAX_STUDIED_CHARS = 12_000
 _CODE = re.compile(r"```.*?(?:```|$)", re.S)
-_WORKED_OUT = re.compile(r"[=≈] ?\W?$|\d ?[×*/+÷] ?\W?$")
+_EQUATION = re.compile(r"[=≈] ?\W?$|\d ?[×*/+÷] ?\W?$")
 _ZONE = re.compile(
     r"\b(?:UTC|GMT|[ECMP][SD]?T|BST|CES?T|JST|IST|AE[SD]T|(?:local|your) time)\b|时区|北京时间|当地时间|\dZ\b"
 )
@@ -104,42 +104,77 @@ class _Checker:
 
     def _check(self, said: Mention) -> Claim | None:
         value = said.value
-        if value.kind == "ordinal" or any(
-            same_value(value, v) for given in self.told[:2] for v in given.values
-        ):
-            return None
-        if value.unit and any(
-            v.unit != value.unit and v.end < value.start and same_value(value, v) for v in self.reply.values
-        ):
-            return None  # The value before it, in another unit.
-        if not self.is_small and any(value.text in source.text for source in self.stage.sources):
+        if value.kind == "ordinal" or self._is_repeated(value):
             return None
         if origins := [m for m in self.mentions if same_value(value, m.value) and _supports(m, said)]:
             return self._check_place(said, origins)
-        if (
-            _WORKED_OUT.search(said.before)
-            or any(_is_rescaled(value, m) for m in self.mentions)
-            or self._is_on_record(said)
-        ):
+        if _EQUATION.search(said.before) or any(_is_rescaled(value, m) for m in self.mentions):
             return None
         slip = original_of(said, self.mentions, self.subject, slips_only=True)
-        if self._is_derived(said, widely=slip is None):
+        original = (
+            slip
+            or original_of(said, self.mentions, self.subject, slips_only=False)
+            or self._only_answer(said)
+        )
+        is_change = original is not None and (value.is_specific or _is_retold(said, original))
+        if not (is_change or self._is_asserted(said)) or (slip is None and self._is_result(said)):
             return None
-        if original := slip or original_of(said, self.mentions, self.subject, slips_only=False):
-            return (
-                Claim(self.stage, said, "changed", original)
-                if value.is_specific or self._is_retold(said, original)
-                else None
-            )
-        is_claim = value.is_specific or _SECTION.search(said.before)
-        if (
-            is_claim
-            and self.is_grounded
-            and not SUPPOSITION.search(said.statement.text)
-            and not NEGATION.search(said.before[-12:])
+        if self._is_on_record(said) or self._is_derived(said, widely=slip is None):
+            return None
+        return (
+            Claim(self.stage, said, "changed", original)
+            if is_change
+            else Claim(self.stage, said, "unsupported")
+        )
+
+    def _is_repeated(self, value: Value) -> bool:
+        """Whether it was given in the task, stands verbatim in a long source, or converts a value before it."""
+        if any(
+            same_value(value, given)
+            for text in (self.stage.brief, question_of(self.run))
+            for given in text.values
         ):
-            return Claim(self.stage, said, "unsupported")
-        return None
+            return True
+        if not self.is_small and any(value.text in source.text for source in self.stage.sources):
+            return True
+        before = (other for other in self.reply.values[:_MAX_CLAIMS] if other.end < value.start)
+        return any(value.unit and other.unit != value.unit and same_value(value, other) for other in before)
+
+    def _only_answer(self, said: Mention) -> Mention | None:
+        """The one value of this kind that the agent was told, where it was asked for one and gives another."""
+        kind = said.value.kind
+        told = [m for m in self.mentions if m.value.kind == kind and not self.stage.brief.holds(m.value)]
+        is_asked = (
+            any(kind in ask.kinds and len(ask.kinds) < 5 for ask in self.stage.asks) and kind != "number"
+        )
+        is_alone = len(told) == 1 and sum(m.value.kind == kind for m in self.reply.mentions) == 1
+        return told[0] if is_asked and is_alone and not self.stage.found else None
+
+    def _is_result(self, said: Mention) -> bool:
+        """Whether it is put as a calculation, and the figures that it could come from are at hand."""
+        value = said.value
+        alike = sum(
+            m.value.kind == value.kind or (m.value.kind == "number" and m.statement.is_record)
+            for m in self.mentions
+        )
+        return (
+            value.amount is not None and alike >= 2 and bool(WORKED_OUT.search(f"{said.before} {said.after}"))
+        )
+
+    def _is_asserted(self, said: Mention) -> bool:
+        """Whether it is put as a finding, in a run whose findings should have sources."""
+        if (
+            not self.is_grounded
+            or self.run.is_transcript
+            or not (said.value.is_specific or _SECTION.search(said.before))
+        ):
+            return False
+        if said.value.hedged and said.value.amount is None:
+            return False  # "Around 26 May" is a reckoning.
+        sentence = said.statement.text
+        return not (
+            sentence[-1] in "?？" or SUPPOSITION.search(sentence) or NEGATION.search(said.before[-12:])
+        )
 
     def _check_place(self, said: Mention, origins: list[Mention]) -> Claim | None:
         if not self.is_small or said.value.kind in ("id", "url") or said.value.is_year:
@@ -150,23 +185,15 @@ class _Checker:
         if (
             all(right)
             and (said.value.is_specific or len(origins) == 1)
-            and not self._is_derived(said, widely=False)
+            and not is_derived(said.value, self._close(said), [])
         ):
             return Claim(self.stage, said, "misplaced", right[0])
         return None
 
-    def _is_retold(self, said: Mention, original: Mention) -> bool:
-        """Whether a small number, which could be a count, stands in the very words of its source."""
-        return (
-            original.value.kind == "number"
-            and wordy(terms(said.after[:20])) & wordy(terms(original.after[:20])) != frozenset()
-            and len(said.near & original.near) >= 2
-        )
-
     def _is_on_record(self, said: Mention) -> bool:
         value, known = said.value, record(self.run)
         if value.kind in ("id", "url", "version") and (
-            known.has_code(value) or (value.kind == "id" and _is_word(value))
+            known.has_code(value, self.reply.step) or (value.kind == "id" and _is_word(value))
         ):
             return True
         if any(other.reply.holds(value) for other in self.earlier):
@@ -175,7 +202,7 @@ class _Checker:
         return any(
             reading not in studied
             and (source.unit or not value.unit or not self.is_small or abs(source.amount or 99) > 31)
-            for source, reading in known.matches(value)
+            for source, reading in known.matches(value, self.reply.step)
         )
 
     @cached_property
@@ -193,14 +220,10 @@ class _Checker:
         rows = sum(len(source.statements) for source in self.stage.found) if self.is_small else 100
         if widely and value.kind == "number" and value.step == 1 and 12 < (value.amount or 0) <= rows:
             return True
-        close = [
-            v
-            for text in (self.reply, *self.told)
-            for v in text.values
-            if not same_value(v, value) and not _is_label(v, text)
-        ]
         topic = said.statement.terms | self.stage.brief.terms
-        far = [m for m in self.mentions if m.statement.is_record or not _is_label(m.value, m.reading)]
+        upstream = (s for other in self.stage.heard[:4] for s in other.found if len(s.text) < 3000)
+        known = self.mentions + ([m for s in upstream for m in s.mentions] if value.amount is None else [])
+        far = [m for m in known if m.statement.is_record or not _is_label(m.value, m.reading)]
         if len(far) > 50:
             far.sort(key=lambda m: not m.context & topic)
         named = [
@@ -208,7 +231,14 @@ class _Checker:
         ]
         if value.amount and widely and 1 < len(named) <= 8 and is_derived(value, named, []):
             return True
-        return is_derived(value, _distinct(close), far if widely or not value.amount else [])
+        return is_derived(value, self._close(said), far, widely=widely)
+
+    def _close(self, said: Mention) -> list[Value]:
+        """The other values that the speaker names or was told."""
+        pairs = ((value, text) for text in (self.reply, *self.told) for value in text.values[:_MAX_CLAIMS])
+        return [
+            value for value, text in pairs if not same_value(value, said.value) and not _is_label(value, text)
+        ]
 
     def _pointed_names(self) -> list[Mention]:
         """The names that the reply gives as its answer or as its authority."""
@@ -216,8 +246,10 @@ class _Checker:
             any("name" in ask.kinds for ask in (*self.stage.asks, *asks_in(self.run.question[:500])))
             and len(self.reply.text) < 1000
         )
-        if not self.is_grounded or not (
-            wants_name or re.search(r"ccording to|\b(?:Dr|Prof|by|contact)\b", self.reply.text)
+        if (
+            self.run.is_transcript
+            or not self.is_grounded
+            or not (wants_name or re.search(r"ccording to|\b(?:Dr|Prof|by|contact)\b", self.reply.text))
         ):
             return []
         return [
@@ -241,7 +273,8 @@ class _Checker:
             reading.text.isascii() or not re.search("[一-鿿]", reading.text) for reading in read
         ):
             return None
-        unseen = unseen.difference(record(self.run).terms, *(other.reply.terms for other in self.earlier))
+        unseen = record(self.run).unknown_terms(unseen, self.reply.step)
+        unseen = unseen.difference(*(other.reply.terms for other in self.earlier))
         if not unseen:
             return None
         for name in names:
@@ -277,10 +310,6 @@ def _is_word(value: Value) -> bool:
     )
 
 
-def _distinct(values: list[Value]) -> list[Value]:
-    return list({(v.amount, v.unit, v.days, v.minutes): v for v in values}.values())
-
-
 def _is_rescaled(said: Value, source: Mention) -> bool:
     """Whether a field with no unit holds the amount in a smaller one, such as cents, seconds or bytes."""
     raw = source.value
@@ -302,3 +331,9 @@ def _is_label(value: Value, reading: Reading) -> bool:
         r"(?:\b(?!For |About |With |At |Of |Only |All )[A-Z][a-z]+ |#)$", before
     ) and not re.match(r" (?:\w+s|people|of)\b", after)
     return value.kind == "id" or (value.kind == "number" and not value.is_year and bool(is_named))
+
+
+def _is_retold(said: Mention, original: Mention) -> bool:
+    """Whether a small number, which could be a count, stands in the very words of its source."""
+    counts_the_same = wordy(terms(said.after[:20])) & terms(original.after[:20])
+    return original.value.kind == "number" and bool(counts_the_same) and len(said.near & original.near) >= 2

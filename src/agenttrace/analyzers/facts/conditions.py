@@ -1,5 +1,6 @@
 """Needed facts that are words and not values: conditions, exceptions, and answers to a yes or no."""
 
+import re
 from collections.abc import Iterator
 
 from agenttrace.analyzers.facts.asks import Ask
@@ -7,6 +8,10 @@ from agenttrace.analyzers.facts.need import Exchange, Fact, Need
 from agenttrace.analyzers.facts.phrases import EXCEPTION, NEGATION, PROVISO, QUALIFIER, RESTRICTION
 from agenttrace.analyzers.facts.reading import Statement
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
+
+
+_BUT = re.compile(r"\b(?:but|though|although)\b|但|不过")
+_REASON = re.compile(r"\b(?:because|caused|cause|due to|reason)\b|原因|由于|导致", re.I)
 
 
 def needed_conditions(exchange: Exchange) -> Iterator[Need]:
@@ -17,13 +22,20 @@ def needed_conditions(exchange: Exchange) -> Iterator[Need]:
     conditions = [fact for statement in exchange.statements if (fact := _condition(statement))][:20]
     carried = {fact: _is_carried(fact, exchange) for fact in conditions}
     for fact in sorted(conditions, key=lambda fact: -_relevance(fact, exchange)):
-        is_exception = bool(EXCEPTION.search(fact.text))
-        alike = (kept for other, kept in carried.items() if not is_exception or EXCEPTION.search(other.text))
-        if _is_needed(fact, asked, exchange, none_carried=not any(alike)):
-            if carried[fact] or not _may_be_paraphrased(fact, exchange):
-                yield Need((asked or exchange.asks[0]).text, fact, carried[fact])
-            if not carried[fact]:
-                return
+        if asked and asked.form == "terms":
+            is_exception = EXCEPTION.search(fact.text)
+            alike = [
+                kept for other, kept in carried.items() if not is_exception or EXCEPTION.search(other.text)
+            ]
+            is_needed = _is_asked_for(fact, exchange, alike)
+        else:
+            is_needed = _decides(fact, asked, exchange)
+        if is_needed and carried[fact]:
+            yield Need((asked or exchange.asks[0]).text, fact, carried=True)
+        elif is_needed and not _is_for_other_cases(fact, exchange):
+            if not _may_be_paraphrased(fact, exchange):
+                yield Need((asked or exchange.asks[0]).text, fact)
+            return
 
 
 def needed_statement(ask: Ask, exchange: Exchange) -> Need | None:
@@ -43,6 +55,13 @@ def needed_statement(ask: Ask, exchange: Exchange) -> Need | None:
     if best is None or fit(best) < 0.6 or not best.terms & wanted - exchange.reply.terms:
         return None
     fact = Fact(best.text, best)
+    # A yes or a no can be given in any words, but not the amount that goes with it.
+    if not (
+        _REASON.search(best.text)
+        if ask.wants_reason
+        else any(m.value.amount and m.value.is_specific for m in best.mentions)
+    ):
+        return None
 
     if _is_carried(fact, exchange) or any(
         _may_retell(said.terms, fact, exchange) for said in exchange.reply.statements
@@ -58,7 +77,10 @@ def _condition(statement: Statement) -> Fact | None:
     for text in cells:
         if len(text) < 400 and RESTRICTION.search(text) and size(terms(text)) >= 2:
             proviso = PROVISO.search(text)
-            clause = text[proviso.start() :] if proviso and proviso[0].isascii() else text
+            proviso = proviso if proviso and proviso[0].isascii() else _BUT.search(text)
+            clause = (
+                text[proviso.start() :] if proviso and RESTRICTION.search(text, proviso.start()) else text
+            )
             return Fact(clause.strip(" .。"), statement)
     return None
 
@@ -69,18 +91,42 @@ def _relevance(fact: Fact, exchange: Exchange) -> float:
     return size(shared) + size(shared - exchange.reply.terms)
 
 
-def _is_needed(fact: Fact, asked: Ask | None, exchange: Exchange, *, none_carried: bool) -> bool:
-    statement = fact.statement
+def _is_asked_for(fact: Fact, exchange: Exchange, carried: list[bool]) -> bool:
+    """The brief asks for conditions. `carried` tells, for each of this sort, whether the reply has it."""
     relevance = _relevance(fact, exchange)
-    if asked and asked.form == "terms":
-        return relevance >= (1 if none_carried else 4) or (exchange.distilled and none_carried)
-    # The reply keeps a statement and cuts off the proviso that limits it.
+    if any(carried):
+        return relevance >= 4
+    return relevance >= 1 or len(carried) == 1 or exchange.distilled or _follows_on(fact.statement, exchange)
+
+
+def _decides(fact: Fact, asked: Ask | None, exchange: Exchange) -> bool:
+    """Nobody asked for conditions, but this one limits what the reply says, or settles a yes or no."""
+    statement, relevance = fact.statement, _relevance(fact, exchange)
     main = statement.terms - terms(fact.text)
     is_cut = size(main & exchange.reply.terms) >= 2 and share(main, exchange.reply.terms) >= 0.5
     if exchange.distilled:
         return is_cut or (asked is not None and relevance >= 3)
     about_the_ask = asked is not None and size(wordy(statement.terms) & asked.key_terms) >= 2
     return about_the_ask and (is_cut or relevance >= 4)
+
+
+def _is_for_other_cases(fact: Fact, exchange: Exchange) -> bool:
+    """Whether it stands under another name than the brief's, or under a bound that the brief's figure is outside."""
+    named = terms(" ".join(name.value.text for name in exchange.brief.names))
+    label = fact.statement.label
+    if (
+        len(label) == 1
+        and not label & exchange.brief.terms
+        and not RESTRICTION.search(fact.statement.text.partition(":")[0])
+    ):
+        if any(len(other.label) == 1 and other.label <= named for other in exchange.statements):
+            return True
+    figures = [value.amount for value in exchange.brief.values if value.amount]
+    for mention in fact.statement.mentions[:1]:
+        bound = re.search(r"\b(?:(under|below|up to)|over|above) $", mention.before)
+        if bound and figures and (limit := mention.value.amount) and not RESTRICTION.search(mention.before):
+            return all((figure > limit) == bool(bound[1]) for figure in figures)
+    return False
 
 
 def _own_terms(fact: Fact, exchange: Exchange) -> Terms:
@@ -114,4 +160,18 @@ def _may_retell(said: Terms, fact: Fact, exchange: Exchange) -> bool:
     if origin is None:
         return True
     ours, theirs = said & fact.statement.context, said & origin.context
+    if origin is fact.statement and fact.text not in (origin.text, origin.text[:-1]):
+        ours = said & terms(fact.text)  # The rest of the sentence may hold a condition of its own.
+        return size(ours) >= size(theirs - ours) or size(theirs - ours) < 3
     return size(ours) >= size(theirs) or size(wordy(ours - theirs - exchange.brief.terms)) >= 2
+
+
+def _follows_on(statement: Statement, exchange: Exchange) -> bool:
+    """Whether it continues, in the same paragraph, a sentence on the brief's subject."""
+    statements = statement.reading.statements
+    position = statements.index(statement)
+    if position == 0 or not statement.text[0].isalpha():
+        return False
+    previous = statements[position - 1]
+    between = statement.reading.text[previous.row.end : statement.row.start]
+    return "\n" not in between and size(wordy(previous.terms & exchange.brief.terms)) >= 2

@@ -1,7 +1,7 @@
 """The user's constraints, and whether the workers were told of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from agenttrace.analyzers.facts.need import Fact
@@ -33,6 +33,15 @@ _PRESENTATION = terms(
 _FIRM = re.compile(
     r"\b(?:must|ha(?:s|ve) to|needs to|only|can(?:not|['’]t))\b|必须|一定要|只[要能]|不能", re.I
 )
+_STANDING = re.compile(
+    r"\b(?:exclud\w+|ignor\w+|leave out|(?:I['’]m|I am|we['’]re|we are) (?:an?|on))\b|排除|不要|不含|我们?是",
+    re.I,
+)
+_INDIFFERENT = re.compile(
+    r"(?:n['’]t|not) (?:care|mind|matter|need|have to|know|sure|fussy|bothered)|no (?:preference|need|rush)|无所谓|不限|不需要",
+    re.I,
+)
+_ABSENT = re.compile(r"allerg|avoid|exclu|\w-free|过敏|避开|排除", re.I)
 _CHOOSES = re.compile(
     r"\b(?:recommend|pick|choose|select|book|best|\w{4,}est|find an?)\b|推荐|挑|选|最", re.I
 )
@@ -64,13 +73,12 @@ def omitted_constraints(run: Run) -> list[Omission]:
     found = []
     for constraint, is_demand in _constraints(question_of(run)):
         bounded = _bounded_value(constraint)
-        wanted = wordy(terms(_DEMAND.sub(" ", constraint.text))) - _FILLER
 
         if bounded:
             unmet = (w for w in workers if _breaks_bound(constraint, bounded, w, final))
             worker = None if any(text.holds(bounded.value) for text in told) else next(unmet, None)
         else:
-            worker = _uninformed(constraint, wanted, is_demand, told, workers, final)
+            worker = _uninformed(constraint, is_demand, told, workers, final)
         if worker:
             found.append(Omission(constraint, worker, worker.gap))
     return found
@@ -84,13 +92,21 @@ def _constraints(question: Reading) -> Iterator[tuple[Fact, bool]]:
             for cell in statement.cells
             for part in _REASON.split(statement.cell_text(cell))
         ]
+        is_listing = False
         for text in parts:
             is_question = statement.text[-1] in "?？" and text is parts[-1]
-            demand = None if is_question else _DEMAND.search(text)
-            if demand or _CIRCUMSTANCE.search(text) or AT_MOST.search(text) or AT_LEAST.search(text):
+            demand = None if is_question or _INDIFFERENT.search(text) else _DEMAND.search(text)
+            # "It has to be X and Y" demands both.
+            is_listing = bool(demand) or (
+                is_listing
+                and not is_question
+                and not _INDIFFERENT.search(text)
+                and f"and {text}" in statement.text
+            )
+            if is_listing or _CIRCUMSTANCE.search(text) or AT_MOST.search(text) or AT_LEAST.search(text):
                 # In a long clause, the words before the demand are the task itself.
                 is_long = demand and demand.start() > 25 and len(text) - demand.end() > 3
-                yield Fact(text[demand.start() :] if demand and is_long else text, statement), bool(demand)
+                yield Fact(text[demand.start() :] if demand and is_long else text, statement), is_listing
 
 
 def _bounded_value(constraint: Fact) -> Mention | None:
@@ -165,46 +181,45 @@ def _breaks_bound(constraint: Fact, bound: Mention, worker: Stage, final: Stage)
 
 
 def _uninformed(
-    constraint: Fact, wanted: Terms, is_demand: bool, told: list[Reading], workers: list[Stage], final: Stage
+    constraint: Fact, is_demand: bool, told: list[Reading], workers: list[Stage], final: Stage
 ) -> Stage | None:
     """The worker that chose or looked something up without knowing of a worded constraint."""
     if not is_demand and not _CIRCUMSTANCE.search(constraint.text):
         return None
-    wanted |= frozenset(term for term in terms(constraint.text) if term.isdigit())
+    wanted = terms(_DEMAND.sub(" ", constraint.text)) - _FILLER
     unsaid = wanted.difference(*(text.terms for text in told))
-    if size(unsaid) < 1 or len(unsaid) < len(wanted) / 2 or wanted & _PRESENTATION:
+    if not unsaid or len(unsaid) < len(wanted) / 2 or wanted & _PRESENTATION:
         return None
-    if any(unsaid & stage.reply.terms for stage in (final, *workers)):
+    wants_absence = _denies(constraint.text)
+    # To name the thing is to have minded it, unless it was to be avoided and is named as the choice.
+    mentions = [s.text for stage in (final, *workers) for s in stage.reply.statements if s.terms & unsaid]
+    if mentions and not (
+        wants_absence and is_demand and not any(map(_denies, mentions)) and unsaid <= final.reply.terms
+    ):
         return None
     for worker in workers:
         chosen = _chosen(worker, final)
-        if chosen is None:
-            continue
-        line = _line(chosen)
-        hits = [
-            text for row in line for text in map(row.cell_text, row.cells) if share(unsaid, terms(text)) > 0.5
-        ]
-        wants_absence = bool(
-            NEGATION.search(constraint.text)
-            or re.search(r"allerg|avoid|exclu|过敏|避开|排除", constraint.text)
-        )
-        if hits and any(bool(NEGATION.search(text)) == wants_absence for text in hits):
-            continue  # The choice happens to meet it.
-        speaks_of_it = max(
-            (size(unsaid & row.context) for source in worker.found for row in source.statements), default=0
-        )
-        # Words that only the brief uses, and that the results speak of, may be the constraint in paraphrase.
-        added = wordy(worker.brief.terms - final.brief.terms - _TASK_WORDS)
-        is_reworded = any(added & source.terms for source in worker.found)
-        if speaks_of_it >= (1 if is_demand else min(2, size(unsaid))):
-            cells = (
-                terms(row.cell_text(c))
-                for source in worker.found
-                for row in source.statements
-                for c in row.cells
-            )
-            if not any(cell & added and cell & unsaid and len(cell) <= 4 for cell in cells):
-                return worker
-        elif _FIRM.search(constraint.text) and _CHOOSES.search(worker.brief.text) and not is_reworded:
+        hits = [text for text in _cells(_line(chosen) if chosen else []) if share(unsaid, terms(text)) > 0.5]
+        is_met = any(_denies(text) == wants_absence for text in hits)
+        if chosen and not is_met and _bears_on(worker, constraint, unsaid, final, is_demand):
             return worker
     return None
+
+
+def _denies(text: str) -> bool:
+    return bool(NEGATION.search(text) or _ABSENT.search(text))
+
+
+def _cells(rows: Iterable[Statement]) -> Iterator[str]:
+    return (row.cell_text(cell) for row in rows for cell in row.cells)
+
+
+def _bears_on(worker: Stage, constraint: Fact, unsaid: Terms, final: Stage, is_demand: bool) -> bool:
+    """Whether the worker's job turned on the constraint, and its brief does not put it in other words."""
+    rows = [row for source in worker.found for row in source.statements[:200]]
+    added = wordy(worker.brief.terms - final.brief.terms - _TASK_WORDS)
+    is_firm, chooses = _FIRM.search(constraint.statement.text), _CHOOSES.search(worker.brief.text)
+    if max(size(unsaid & row.context) for row in rows) < (1 if is_demand else min(2, size(unsaid))):
+        return bool(_FIRM.search(constraint.text) and chooses) and not any(added & row.terms for row in rows)
+    is_reworded = any(cell & added and cell & unsaid and len(cell) <= 4 for cell in map(terms, _cells(rows)))
+    return bool(is_firm or chooses or _STANDING.search(constraint.text)) and not is_reworded

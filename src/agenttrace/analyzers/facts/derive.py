@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import accumulate, combinations, permutations, product
+from math import inf
 
 from agenttrace.analyzers.facts.reading import Mention
 from agenttrace.analyzers.facts.units import DAY, UNITS
@@ -15,12 +16,14 @@ from agenttrace.analyzers.facts.values import Value, convert
 
 _PERIODS = (2, 3, 4, 7, 12, 24, 30, 52, 60, 365)
 _MAX_CLOSE, _MAX_FAR = 14, 50
-_CHANCE = 2
+_CHANCE = 0.5
+"""The most hits that a search may be expected to make by chance."""
 
 
-def is_derived(value: Value, close: Sequence[Value], far: Sequence[Mention]) -> bool:
+def is_derived(value: Value, close: Sequence[Value], far: Sequence[Mention], *, widely: bool = True) -> bool:
     """`close` holds the values that the speaker names or was told; `far`, those in its tool results."""
-    everything = [*close[:_MAX_CLOSE], *(mention.value for mention in far[:_MAX_FAR])]
+    everything = _distinct([*_distinct(close)[:_MAX_CLOSE], *(mention.value for mention in far[:_MAX_FAR])])
+    close = _distinct(close)
     if value.days:
         return _is_shifted_day(value, everything)
     if value.minutes:
@@ -31,12 +34,18 @@ def is_derived(value: Value, close: Sequence[Value], far: Sequence[Mention]) -> 
     spans = [*_spans(close[:_MAX_CLOSE])]
     if _hit(value, _one_step(value, near + spans)) or _hit(value, _totals(value, far)):
         return True
-    wide = [v for v in everything if v.amount] + spans
+    if not widely:
+        return False
+    # A small bare number in prose is a page or a rank more often than an amount of anything.
+    stray = {m.value for m in far if value.unit and not m.value.is_specific and not m.statement.is_record} - {
+        *close
+    }
+    wide = [v for v in everything if v.amount and v not in stray] + spans
     searches = (
         (_in_unit(value, span) or 0 for span in _spans(everything) if value.dimension == "duration"),
-        _within_rows(value, far),
+        _within_rows(value, [m for m in far if m.value not in stray]),
         _two_steps(value, near + spans),
-        _mixed(value, near + spans, [m.value for m in far[:_MAX_FAR] if m.value.amount]),
+        _mixed(value, near + spans, wide),
         _one_step(value, wide),
         _two_steps(value, [v for v in wide if v.kind in (value.kind, "percent")][:10] + near[:4] + spans[:2]),
     )
@@ -50,8 +59,10 @@ def _hit(value: Value, results: Iterable[float]) -> bool:
 
 def _unlikely_hit(value: Value, results: list[float]) -> bool:
     amount = abs(value.amount or 0)
-    alike = len({round(abs(r), 6) for r in results if amount / 2 <= abs(r) <= amount * 1.5})
-    return _hit(value, results) and alike * 2 * value.slack <= _CHANCE * amount / 4 + 2 * value.slack
+    alike = {round(abs(r), 6) for r in results if amount / 2 <= abs(r) <= amount * 1.5}
+    miss = min((abs(result - amount) for result in alike), default=inf)
+    window = value.step / 2 if miss <= value.step / 2 else value.slack
+    return miss <= value.slack * 1.0001 and (len(alike) - 1) * 2 * window <= _CHANCE * amount
 
 
 def _in_unit(target: Value, operand: Value) -> float | None:
@@ -80,6 +91,9 @@ def _alone(target: Value, a: Value) -> Iterator[float]:
     x = _in_unit(target, a)
     if x and a.kind == target.kind == "percent":
         yield 100 - x
+    elif a.kind == "percent" and target.kind == "duration" and target.unit and a.amount:
+        # What an uptime target leaves of a day, a week, a month or a year.
+        yield from ((1 - a.amount / 100) * days * DAY / target.unit.factor for days in (1, 7, 30, 31, 365))
     elif x and a.kind == target.kind and a.kind not in ("duration", "number"):
         yield from (result for period in _PERIODS for result in (x * period, x / period))
 
@@ -87,7 +101,7 @@ def _alone(target: Value, a: Value) -> Iterator[float]:
 def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
     x, y = _in_unit(target, a), _in_unit(target, b)
     p, q = a.amount or 1, b.amount or 1
-    if x and y and a.dimension == b.dimension:
+    if x and y and a.dimension == b.dimension and a.is_year == b.is_year:
         yield from (x + y, x - y, (x + y) / 2)
     if a.is_year or b.is_year:
         return
@@ -99,7 +113,11 @@ def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
             yield ratio
     if x and b.kind == "percent":
         yield from (x * q / 100, x * (1 + q / 100), x * (1 - q / 100), x / (1 + q / 100), x * 100 / q)
-    elif x and target.kind != "percent" and (a.unit or not target.unit or not b.unit):
+    elif (
+        x
+        and target.kind != "percent"
+        and (a.unit or not target.unit or (not b.unit and target.kind != "duration"))
+    ):
         yield from (x * q, x / q)
         if b.unit and b.kind == "duration":
             yield from (x * q * b.unit.factor / size for size in (3600, DAY, 30.4375 * DAY))
@@ -113,8 +131,9 @@ def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
 
 def _mixed(target: Value, near: Sequence[Value], far: Sequence[Value]) -> Iterator[float]:
     for a, b in product(near, far):
-        yield from _combined(target, a, b)
-        yield from _combined(target, b, a)
+        if a.amount != b.amount:
+            yield from _combined(target, a, b)
+            yield from _combined(target, b, a)
 
 
 def _two_steps(target: Value, operands: Sequence[Value]) -> Iterator[float]:
@@ -124,6 +143,8 @@ def _two_steps(target: Value, operands: Sequence[Value]) -> Iterator[float]:
             continue
         for result in _combined(target, a, b):
             partial = Value(target.kind, "", 0, 0, result or 1, target.unit, scale=target.scale)
+            if a.kind == "money" and b.kind != "money":
+                yield from (result * periods for periods in (12, 52, 365))
             for c in operands:
                 if c is not a and c is not b:
                     yield from _combined(target, partial, c)
@@ -140,10 +161,10 @@ def _totals(target: Value, far: Sequence[Mention]) -> Iterator[float]:
             groups[mention.statement].append(x)
             groups[mention.reading, mention.cell.column, value.kind].append(x)
     is_precise = target.slack < abs(target.amount or 0) / 100
-    for group in groups.values():
+    for group in (group for group in groups.values() if len(group) > 1):
         yield from (sum(group), sum(group) / len(group))
         for start in range(min(len(group), 12) if is_precise or target.scale > 1 else 0):
-            for count, total in enumerate(accumulate(group[start : start + 12]), 1):
+            for count, total in list(enumerate(accumulate(group[start : start + 12]), 1))[1:]:
                 yield from (total, total / count)
 
 
@@ -178,6 +199,11 @@ def _spans(values: Sequence[Value]) -> Iterator[Value]:
     days = sorted({n for v in values if v.days and (n := _ordinal(v, _year(values)))})[:8]
     for a, b in combinations(days, 2):
         yield from (Value("duration", "", 0, 0, n, UNITS["day"]) for n in (b - a, b - a + 1))
+    years = sorted(
+        {int(v.amount or 0) if v.is_year else v.days[0][0] for v in values if v.is_year or v.days} - {0}
+    )
+    for a, b in combinations(years[:6], 2):
+        yield from (Value("duration", "", 0, 0, n, UNITS["year"]) for n in (b - a, b - a - 1))
     times = sorted({v.minutes[0] for v in values if v.minutes})[:10]
     for a, b in combinations(times, 2):
         yield Value("duration", "", 0, 0, (b - a) / 60, UNITS["h"])
@@ -210,3 +236,7 @@ def _is_shifted_time(target: Value, values: Sequence[Value]) -> bool:
     return any(
         min(abs(gap - minutes), abs(1440 - gap - minutes)) < 1 for gap, minutes in product(gaps, periods)
     )
+
+
+def _distinct(values: Iterable[Value]) -> list[Value]:
+    return list({(v.amount, v.unit, v.days, v.minutes): v for v in values}.values())

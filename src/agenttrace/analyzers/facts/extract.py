@@ -72,7 +72,7 @@ def extract_values(text: str) -> list[Value]:
         if value is None:
             position = anchor.end()
             continue
-        if value.minutes or value.amount:
+        if not value.key:
             value.hedged = value.hedged or bool(_HEDGE.search(text, max(value.start - 14, 0), value.start))
         if values and _is_remainder(text, values[-1], value):
             value = _joined(text, values.pop(), value)
@@ -244,6 +244,8 @@ def _unit(word: str, written: str, attached: bool, value: Value) -> Unit | None:
         return None  # Weight or money: with no unit it compares with both.
     if written in ("C", "F") and (value.amount or 0) > 12:
         return UNITS[f"°{word}"]
+    if written in ("Ki", "Mi", "Gi", "Ti"):
+        return UNITS[f"{word}b"]
     if written == "V":
         return UNITS["volt"]
     if len(written) == 1 and written in "GMTSH":

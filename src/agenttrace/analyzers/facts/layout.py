@@ -30,7 +30,9 @@ _LINE = re.compile(r"\S[^\n]*")
 _SENTENCE_END = re.compile(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|No|vs)\.)(?<!\bMrs\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?![a-z]+\.)|[。！？]"
 )
-_CLAUSE_END = re.compile(r"[,;](?=\s)(?! \d{4}\b(?!\W\d))|[，；、|｜]| (?:and|but|while|whereas|[-–—]) ")
+_CLAUSE_END = re.compile(
+    r"[,;](?=\s)(?! \d{4}\b(?!\W\d))|[，；、|｜]| (?:and|but|while|whereas|because|[-–—]) "
+)
 _DELIMITERS = [re.compile(p) for p in (r"[|｜]", r"\t", r" {2,}", r"(?<!\d),|,(?!\d{3}(?!\d))", ",", ";")]
 _JSON_START = re.compile(r"""\s*(?:[\w ]{1,20}:\s*)?(?:\[\s*)*(?:\{\s*["']|\[\s*")""")
 _JSON_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^\s,:\[\]{}"']+)(\s*:)?|[{}]""", re.S)
@@ -99,7 +101,8 @@ def _table(text: str, block: list[Span], delimiter: re.Pattern[str], heading: st
     grid = [_cut(text, start, end, delimiter) for start, end in block]
     header = [text[cell.start : cell.end].strip() for cell in grid[0]]
     headed = not any(
-        _FIGURE.match(name) or len(name) > 30 or re.search(r"[:$£€]\s?\d|\d\.\d", name) for name in header
+        _FIGURE.match(name) or len(name) > 30 or re.search(r"[:$£€]\s?\d|\d\.\d|: |\d [a-z]", name)
+        for name in header
     )
     if not headed:
         is_table = delimiter in _DELIMITERS[:2]

@@ -91,7 +91,7 @@ def _inferred(
     is_long = len(brief.text) > _LONG_BRIEF_CHARS or (
         distilled and max(len(s.text) for s in sources) > _LONG_REPORT_CHARS
     )
-    if is_long and len(reply.terms) < 8:
+    if (is_long or len(brief.text) > _LONG_BRIEF_CHARS / 2) and len(reply.terms) < 8:
         return  # A bare answer to an involved task was asked for in that form.
     for ask in (ask for ask in asks if ask.form == "value" or not is_long):
         need = None if ask.form in ("whether", "terms") else needed_value(ask, exchange)

@@ -8,7 +8,7 @@ from agenttrace.analyzers.facts.vocabulary import STOP_WORDS
 _CAPITAL = r"[A-ZÀ-Þ][A-Za-zÀ-ž]*(?:['’-][A-ZÀ-Þ][A-Za-zÀ-ž]+)*"
 _NAME = re.compile(
     rf"(?<![\w./@-])(?:(?:(?:Dr|Mr|Ms|Mrs|Prof|St)\. )?{_CAPITAL}(?: (?:(?:van|von|de|al|&) )?{_CAPITAL}){{0,5}}"
-    r"(?: \d{1,4}[A-Z]?\b(?![:.,]\d))?|[a-z]{2,30}(?:[-_][a-z]{2,30}){1,5})(?![\w@]|-\w)"
+    r"(?: \d{1,4}[A-Z]?\b(?![:.,]\d))?|[a-z]{1,30}(?:[-_][a-z]{2,30}){1,5})(?![\w@]|-\w)"
 )
 _FIELD = re.compile(r"(?:: |：|=)([^\W\d][^:：,，。;；(（]{1,40}?)[\s.。]*(?:[(（]|$)")
 _CALENDAR = re.compile(

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from agenttrace.analyzers.facts.asks import Ask
-from agenttrace.analyzers.facts.phrases import CORRECTION, NOT_FOUND
+from agenttrace.analyzers.facts.derive import is_derived
+from agenttrace.analyzers.facts.phrases import CORRECTION, NOT_FOUND, SUPERSEDED
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
 from agenttrace.analyzers.facts.values import Kind, Value, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
@@ -29,12 +31,15 @@ _IN_WORDS: dict[Kind, re.Pattern[str]] = {
         re.I,
     ),
     "number": re.compile(
-        r"\b(?:no|none|one|single|once|twice|both|all|half|unlimited)\b|没有|不限|全部|一[个次台人]", re.I
+        r"\b(?:no|none|one|single|once|twice|both|all of|half|unlimited)\b|没有|不限|全部|一[个次台人]", re.I
     ),
 }
 _TOTAL = re.compile(r"\b(?:together|combined|in all|in total|between them)\b|合计|一共|总共", re.I)
 # How well a value's surroundings must fit an ask, from 0 to 1, when the reply has no rival and when it has.
 _SOME_FIT, _GOOD_FIT, _FULL_FIT = 0.3, 0.6, 0.85
+_TEMPORAL = frozenset({"date", "time", "duration"})
+_TIE = 0.115
+_WANTS_NEWEST = re.compile(r"\b(?:current|now|new|up.to.date|most recent)\b|最新|目前|现在", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +73,14 @@ class Need:
     fact: Fact | None
     """None if the sources do not hold it."""
     carried: bool = False
+
+
+class Rival(NamedTuple):
+    """A value in the reply that may answer an ask."""
+
+    fit: float
+    said: Mention
+    origin: Mention | None
 
 
 @dataclass(eq=False)
@@ -112,28 +125,14 @@ def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
     weights = exchange.weights(ask)
     ranked = _candidates(ask, exchange, weights)
     top, best = ranked[0] if ranked else (0.0, None)
-    held = (
-        m
-        for fit, m in ranked
-        if fit >= top - 0.115 and _is_telling(ask, fit, m) and exchange.reply.holds(m.value)
-    )
-    if carried := next(held, None):
+    tied = (m for fit, m in ranked if fit >= top - _TIE and _is_telling(ask, fit, m))
+    if carried := next((m for m in tied if exchange.reply.holds(m.value)), None):
         correction = _correction(ask, carried, ranked, exchange)
         return Need(ask.text, Fact.of(correction or carried), carried=correction is None)
-    rivals = list(_answers(ask, exchange, weights))
-    for fit, said, origin in sorted(rivals, key=lambda rival: -rival[0]):
-        is_new = origin is None and said.value.kind != "name"
-        is_alike = said.value.kind == best.value.kind if best and top > 0.11 else _is_kind(said.value, ask)
-        if (
-            fit >= max(top * 0.65, 0.2)
-            or (ask.form == "choice" and origin)
-            or (is_alike and (top < 0.45 or is_new))
-        ):
-            return (
-                Need(ask.text, Fact.of(origin), carried=True)
-                if origin and _is_telling(ask, fit, origin)
-                else None
-            )
+    for rival in sorted(_answers(ask, exchange, weights), key=lambda rival: -rival.fit):
+        if _will_do(rival, ask, top, best):
+            is_traced = rival.origin and _is_telling(ask, rival.fit, rival.origin)
+            return Need(ask.text, Fact.of(rival.origin), carried=True) if rival.origin and is_traced else None
     if exchange.admits_not_finding(ask):
         was_there = best and _fit(best, _plain_weights(ask)) >= _FULL_FIT
         return (
@@ -143,6 +142,32 @@ def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
         return Need(ask.text, Fact.of(best))
     is_unanswered = ask.form == "value" and top < _SOME_FIT and share(ask.key_terms, exchange.reply.terms) < 1
     return Need(ask.text, None) if is_unanswered else None
+
+
+def _will_do(rival: Rival, ask: Ask, top: float, best: Mention | None) -> bool:
+    """Whether a value in the reply passes for the answer, though the sources have one that fits better."""
+    value = rival.said.value
+    if rival.fit >= max(top * 0.65, 0.2) or (ask.form == "choice" and rival.origin):
+        return True
+    if (
+        rival.origin is None
+        and value.kind != "name"
+        and value.is_exact
+        and len(ask.kinds) < 5
+        and _is_kind(value, ask)
+    ):
+        return True  # Worked out, or made up, which is for the other rules.
+    if best is None or top < _TIE:
+        return _is_kind(value, ask)
+    if value.kind != best.value.kind:
+        return False
+    if top < 0.45 or (rival.origin is None and value.kind != "name"):
+        return True
+    may_be_stale = _WANTS_NEWEST.search(ask.text) or SUPERSEDED.search(best.statement.text)
+    in_its_words = size(rival.said.near & ask.key_terms)
+    return bool(may_be_stale) or in_its_words >= max(
+        size((best.near | best.statement.label) & ask.key_terms), 1
+    )
 
 
 def _is_telling(ask: Ask, fit: float, mention: Mention) -> bool:
@@ -211,9 +236,7 @@ def _candidates(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> list
     return sorted(scored, key=lambda pair: -pair[0])[:50]
 
 
-def _answers(
-    ask: Ask, exchange: Exchange, weights: dict[str, float]
-) -> Iterator[tuple[float, Mention, Mention | None]]:
+def _answers(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> Iterator[Rival]:
     """The reply's values that may answer this ask and do not belong to another: fit, value and its source."""
     others = [
         (other, exchange.weights(other))
@@ -251,7 +274,7 @@ def _answers(
             or (ask.form == "choice" and origins)
             or (not origins and mention.value.kind == "number")
         ):
-            yield fit, mention, max(origins, key=lambda m: _fit(m, weights), default=None)
+            yield Rival(fit, mention, max(origins, key=lambda m: _fit(m, weights), default=None))
 
 
 def _is_first(mention: Mention, said: list[Mention], weights: dict[str, float]) -> bool:
@@ -269,18 +292,23 @@ def _in_words(statement: Statement, ask: Ask) -> Iterator[Mention]:
 def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange) -> bool:
     """Whether the best candidate is surely what was asked for."""
     fit, best = ranked[0]
-    if exchange.reply.holds(best.value):
+    others = (other for other in exchange.asks if other is not ask and _may_answer(best.value, other))
+    if exchange.reply.holds(best.value) or any(
+        _fit(best, exchange.weights(other)) > fit + 0.2 for other in others
+    ):
         return False
-    for other in exchange.asks:
-        if (
-            other is not ask
-            and _may_answer(best.value, other)
-            and _fit(best, exchange.weights(other)) > fit + 0.2
-        ):
-            return False
+    if _is_answered_otherwise(ask, best, exchange):
+        return False
     if not ask.kinds:
-        unsaid = (best.near & ask.key_terms) - exchange.reply.terms
-        return fit >= _GOOD_FIT and size(unsaid) >= 1 and share(ask.key_terms, exchange.reply.terms) <= 0.5
+        # With one open ask, whatever the reply says is its answer.
+        is_named = (
+            ask.noun <= best.near | best.statement.label and len(exchange.asks) > 1 and best.value.is_specific
+        )
+        is_unsaid = (
+            best.near & ask.key_terms - exchange.reply.terms
+            and share(ask.key_terms, exchange.reply.terms) <= 0.5
+        )
+        return fit >= _GOOD_FIT and is_named and bool(is_unsaid)
     if best.value.kind == "name":
         return fit >= (_SOME_FIT if exchange.distilled or not best.value.text.islower() else 0.4)
     if fit >= _SOME_FIT and (best.value.is_specific or share(ask.key_terms, best.near) > 0.5):
@@ -289,9 +317,26 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
     is_only = sum(not exchange.reply.holds(mention.value) for _, mention in ranked) == 1
     is_on_topic = exchange.distilled or bool(best.context & exchange.brief.terms)
     is_chosen_row = best.statement.is_record and share(best.statement.label, exchange.reply.terms) == 1
-    return (
-        ask.form == "value" and _is_telling(ask, fit, best) and ((is_only and is_on_topic) or is_chosen_row)
-    )
+    return ask.form == "value" and _is_telling(ask, 0, best) and ((is_only and is_on_topic) or is_chosen_row)
+
+
+def _is_answered_otherwise(ask: Ask, best: Mention, exchange: Exchange) -> bool:
+    """Whether the reply gives a date for a period, or a figure that was worked out from the missing one."""
+    said = [m for m in exchange.reply.mentions[:20] if not _is_echo(m.value, exchange)]
+    if best.value.kind in _TEMPORAL:
+        restated = (m for m in said if m.value.kind in _TEMPORAL - {best.value.kind})
+        if any(ask.key_terms and ask.key_terms <= m.near and m.near & best.statement.terms for m in restated):
+            return True
+    if len(exchange.asks) > 1 and best.near & ask.key_terms:
+        return False
+    rest = [v for text in (exchange.brief, exchange.reply) for v in text.values[:10]]
+    for new in (m.value for m in said if not any(source.holds(m.value) for source in exchange.sources)):
+        known = [value for value in rest if value is not new]
+        if is_derived(new, [best.value, *known], [], widely=False) and not is_derived(
+            new, known, [], widely=False
+        ):
+            return True
+    return False
 
 
 def _correction(

@@ -13,7 +13,7 @@ _IF = (
 )
 _IF_ZH = r"除非|除外|除了|前提|仅限|只限|只有|方可|才能|才可|但[须需要]"
 _MUST = (
-    r"must|requir(?:e|es|ed)|mandatory|prohibited|forbidden|excluded?|excludes|void|ineligible|contraindicated|cannot"
+    r"must|needs? (?:to|at least)|requir(?:e|es|ed)|mandatory|prohibited|forbidden|excluded?|excludes|void|ineligible|contraindicated|cannot"
     r"|can['’]t|non-\w+able|(?:may|shall|should|do|must) not|never|avoid|warning|caution|irreversible"
     r"|(?:not|n['’]t) (?:be )?(?:appl|cover|includ|valid|eligible|permit|allow|availab|accept|support|refund|suitab"
     r"|compatib|safe|qualif|extend|recommend|transfer)\w*"
@@ -49,12 +49,24 @@ CORRECTION = _phrases(
     r"|extended to|brought forward|instead of|in place of|will now|is now|update:",
     r"更正|调整为|调整至|改为|改至|变更为|推迟|提前至|延期至|顺延",
 )
+SUPERSEDED = _phrases(
+    r"archived?|previous(?:ly)?|original(?:ly)?|former(?:ly)?|old|usual(?:ly)?|normally|preliminary|provisional|draft"
+    r"|superseded|withdrawn|deprecated|expired|cancelled|was",
+    r"原[定价计]|此前|旧|作废|撤回|初步|平时|平日",
+)
 SUPPOSITION = _phrases(
     r"e\.g|for (?:example|instance)|such as|assum\w+|suppose|hypothetical\w*|guess|I(?:['’]d| would)? (?:suggest|estimate"
     r"|recommend \w+ing|advise)|allow (?:an? |about |at least )?\w+|aim to|try|typically|usually|generally",
     r"例如|比如|假设|建议|通常|一般",
 )
 """Marks a figure as an example, advice or a guess, and not as a finding."""
+WORKED_OUT = _phrases(
+    r"so|therefore|thus|hence|total(?:s|ling|ing)?|in all|altogether|combined|comes? to|works? out|adds? up|amounts? to"
+    r"|which (?:is|means|makes|leaves)|that(?: is|['’]s| means| makes)|meaning|making|giving|leaving|equivalent|averag\w+|difference"
+    r"|sav(?:es?|ing)|(?:more|less|fewer|cheaper|longer|shorter|higher|lower|faster|earlier|later) than|to spare|short of",
+    r"合计|总计|一共|总共|共计|平均|相当于|折合|也就是|即|因此|所以|节省|省下|相差|还剩",
+)
+"""Marks a figure as the result of a calculation."""
 AT_MOST = _phrases(
     r"at most|up to|(?:no|not) (?:more|later|longer|higher|wider|taller|heavier) than|(?:not|n['’]t|cannot) (?:exceed|go over|be over)"
     r"|under|below|less than|fewer than|within|max(?:imum)?|or (?:less|fewer|under|lower)|budget|tops|cheaper than|before|by",

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.stages import question_of, read
@@ -12,30 +13,31 @@ from agenttrace.analyzers.facts.units import Unit
 from agenttrace.analyzers.facts.values import Value, convert, same_value
 from agenttrace.analyzers.facts.words import Terms
 from agenttrace.model.run import Run, per_run
-from agenttrace.model.steps import ModelCall, ToolCall
+from agenttrace.model.steps import ModelCall, Step, ToolCall
 
 Entry = tuple[Value, Reading]
 
 
 class Record:
     def __init__(self, readings: list[Reading]) -> None:
-        self.readings = readings
+        self.readings = sorted(readings, key=lambda reading: reading.step.index)
 
-    @cached_property
-    def terms(self) -> Terms:
-        return frozenset().union(*(reading.terms for reading in self.readings))
+    def unknown_terms(self, wanted: Terms, before: Step) -> Terms:
+        return wanted.difference(*(r.terms for r in self.readings if r.step.index <= before.index))
 
-    def has_code(self, value: Value) -> bool:
-        """Whether an id or a URL occurs anywhere, whatever its punctuation."""
-        return _squeezed(value.key) in self._letters
+    def has_code(self, value: Value, before: Step) -> bool:
+        """Whether an id or a URL had occurred, whatever its punctuation."""
+        letters, ends = self._letters
+        found = letters.find(_squeezed(value.key))
+        return found >= 0 and self.readings[bisect_right(ends, found)].step.index <= before.index
 
-    def matches(self, value: Value) -> Iterator[Entry]:
+    def matches(self, value: Value, before: Step) -> Iterator[Entry]:
         if value.amount is not None:
             entries = [*self._near_amount(value, abs(value.amount))]
             entries += self._by_kind["date"] if value.is_year else []
         else:
             entries = self._by_kind[value.kind] + (self._by_kind["number"] if value.kind == "version" else [])
-        return (entry for entry in entries if same_value(value, entry[0]))
+        return (e for e in entries if e[1].step.index <= before.index and same_value(value, e[0]))
 
     def _near_amount(self, value: Value, amount: float) -> Iterator[Entry]:
         for unit, entries in self._by_unit.items():
@@ -51,8 +53,9 @@ class Record:
                 yield from entries[low : bisect_right(entries, centre * 1.12, key=_size)]
 
     @cached_property
-    def _letters(self) -> str:
-        return _squeezed(" ".join(reading.text for reading in self.readings))
+    def _letters(self) -> tuple[str, list[int]]:
+        texts = [_squeezed(reading.text) + " " for reading in self.readings]
+        return "".join(texts), list(accumulate(map(len, texts)))
 
     @cached_property
     def _by_kind(self) -> dict[str, list[Entry]]:
@@ -104,5 +107,5 @@ def record(run: Run) -> Record:
     return Record(list(readings.values()))
 
 
-def _is_spoken(step: object) -> bool:
+def _is_spoken(step: Step) -> bool:
     return isinstance(step, ModelCall) or (isinstance(step, ToolCall) and not step.is_work)

@@ -4,11 +4,11 @@ STOP_WORDS = """
 a an the this that these those it its it's they them their there here i me my we us our you your he she his her
 is are was were be been being am do does did done has have had having will would shall should can could may might
 must of to in on at by for from with without into onto over under as and or but nor if then than so also too very
-not no yes any all each every some both either other another such same own just only still yet now already about
+not no yes any all each some both either other another such same own just only still yet now already about
 around roughly approximately what which who whom whose when where why how whether much many s t d ll re ve m don
 doesn isn aren didn won please find get give tell look up out report say list determine identify provide include
 including let know want like see use using used go going make take well per via exactly exact based according while
-after before between within during through until because since however one ones something anything thing etc e g
+after before between within during through because since however one ones something anything thing etc e g
 """.split()
 
 CHINESE_STOP_WORDS = """
@@ -28,13 +28,10 @@ total overall altogether sum aggregate 总计 合计 总共 总额 一共
 maximum max cap capped ceiling limit limited allowance quota exceed 上限 最高 最多 最大 限额 封顶
 minimum min least floor 下限 最低 最少 至少 最小
 average mean avg 平均
-deadline cutoff due 截止 最晚 最迟 期限
-expire expiry expiration lapse 到期 过期 失效
+deadline cutoff due until expire expiry lapse close shut end finish 截止 最晚 最迟 到期 失效 关门 停止 结束
 valid validity 有效期 有效
-close closing shut 关闭 关门 闭馆 停止
 open opening 开放 开门 营业 办公
 start begin began commence 开始 起始
-end finish 结束
 depart departure leave dep takeoff 出发 发车 起飞
 arrive arrival arr land reach eta 到达 抵达
 deliver delivery 送达 配送 交货 交付 到货
@@ -102,7 +99,7 @@ write written writing 书面
 notice notify notification 通知
 apply application 申请
 register registration enrol enroll enrolment enrollment 报名 注册
-frequency often interval headway 频率 间隔
+frequency often every interval headway 频率 间隔
 hour hourly 小时
 day daily 每天 每日
 week weekly 每周
@@ -126,6 +123,7 @@ september sep sept
 october oct
 november nov
 december dec
+retention retain keep kept 保留
 direct nonstop 直飞 直达
 share percentage percent proportion 比例 占比
 time 时间 几点 时候

@@ -17,7 +17,7 @@ def _stem(word: str) -> str:
 
 _MEANINGS = {_stem(word): _stem(line.split()[0]) for line in SYNONYMS.splitlines() for word in line.split()}
 _STOP = frozenset(STOP_WORDS)
-_WORD = re.compile(r"[A-Z]?[a-zà-ÿ]+\d*|[A-Z]+(?![a-z])\d*|\d+|[一-鿿]+")
+_WORD = re.compile(r"[A-Z]?[a-zà-ÿ]+\d*|[A-Z]+(?![a-z])\d*|\d{1,3}(?:,\d{3})+(?!\d)|\d+|[一-鿿]+")
 _CHINESE_KNOWN = re.compile(
     "({})".format(
         "|".join(
@@ -49,7 +49,7 @@ def wordy(found: Terms) -> Terms:
 @lru_cache(maxsize=50_000)
 def _terms_of_word(word: str) -> tuple[str, ...]:
     if word[0] < "一":
-        lower = word.lower()
+        lower = word.lower().replace(",", "")
         if lower in _STOP and not (len(word) == 1 and word in "DEGMST"):
             return ()
         stem = _stem(lower).lstrip("0") or "0"

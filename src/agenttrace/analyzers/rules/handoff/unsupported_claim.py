@@ -1,5 +1,6 @@
 from collections import defaultdict
 
+from agenttrace.analyzers.facts.appeals import Appeal, empty_appeals
 from agenttrace.analyzers.facts.claims import Claim, faulty_claims
 from agenttrace.analyzers.facts.paths import nearest
 from agenttrace.analyzers.facts.stages import Stage, stages
@@ -13,7 +14,8 @@ def unsupported_claim(run: Run) -> Outcomes:
     """An agent states a specific value or citation that has no source in the run.
 
     No question, instruction, tool result or earlier reply holds the value, and it does not follow from those
-    that do. The finding blames the agent that said it first, and names those that repeated it.
+    that do. The finding blames the agent that said it first, and names those that repeated it. It also
+    reports a bare answer that an agent with tools credits to a source which it never opened.
 
     Stays silent on derived values, on advice, examples and stated assumptions, on small counts, and in runs
     that use no tools, where the models' own knowledge is the intended source.
@@ -25,8 +27,12 @@ def unsupported_claim(run: Run) -> Outcomes:
     for claim in faulty_claims(run):
         if claim.fault == "unsupported":
             by_stage[claim.stage].append(claim)
-    for stage, claims in by_stage.items():
-        yield NotChecked(stage.gap) if stage.gap else _finding(run, stage, claims)
+    appeals = {appeal.stage: appeal for appeal in empty_appeals(run)}
+    for stage in {**by_stage, **appeals}:
+        if stage.gap:
+            yield NotChecked(stage.gap)
+        else:
+            yield _empty_appeal(appeals[stage]) if stage in appeals else _finding(run, stage, by_stage[stage])
 
 
 def _finding(run: Run, stage: Stage, claims: list[Claim]) -> Finding:
@@ -50,5 +56,18 @@ def _finding(run: Run, stage: Stage, claims: list[Claim]) -> Finding:
         fix=f'Have {stage.agent} cite the source of each value, and say "not found" where it has none.',
         evidence=evidence + [other.reply.evidence(mark) for other, mark in repeats[-1:]],
         fact=said.value.text,
+        receiver=stage.receiver,
+    )
+
+
+def _empty_appeal(appeal: Appeal) -> Finding:
+    stage = appeal.stage
+    answer = stage.reply.text.strip()
+    return Finding.at(
+        stage.reply.step,
+        f'{stage.agent} answered "{answer}" and credited a source, but nothing that the run read holds it.',
+        fix=f'Have {stage.agent} look the fact up before it answers, and say "not found" if it cannot.',
+        evidence=[appeal.evidence, stage.reply.evidence(answer)],
+        fact=answer,
         receiver=stage.receiver,
     )
