@@ -17,7 +17,7 @@ def hex_id(text: str) -> str:
     return text
 
 
-def parent_id(text: str | None) -> str | None:
-    """Writers mark a root with no parent id, an empty one or one of zeros."""
+def optional_id(text: str | None) -> str | None:
+    """None for the ways that writers say there is no such span: no id, an empty one, or zeros."""
     found = hex_id(text) if text else ""
     return found if found.strip("0") else None

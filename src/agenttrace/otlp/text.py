@@ -18,17 +18,20 @@ def parse_json(data: bytes | str) -> Any:
     try:
         try:
             return msgspec.json.decode(data)
-        except ValueError:
-            return _whole_characters(json.loads(data))
+        except ValueError as error:
+            if "trailing characters" in str(error):
+                raise
+            return whole_characters(json.loads(data))
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
 
-def _whole_characters(value: Any) -> Any:
+def whole_characters(value: Any) -> Any:
+    """The value with U+FFFD for each lone surrogate, which could not be written out again."""
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, list):
-        return [_whole_characters(item) for item in value]
+        return [whole_characters(item) for item in value]
     if isinstance(value, dict):
-        return {_whole_characters(key): _whole_characters(item) for key, item in value.items()}
+        return {whole_characters(key): whole_characters(item) for key, item in value.items()}
     return value
