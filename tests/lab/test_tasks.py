@@ -110,7 +110,7 @@ def test_distractors_come_from_the_other_tasks():
     lines = Condition.parse("distract:1.5").apply(problems, 0, str)[0].context.splitlines()
     assert len(lines) == 5
     assert [line for line in lines if line.startswith("a")] == ["a one.", "a two."]
-    with pytest.raises(AgentTraceError, match="needs 6 passages"):
+    with pytest.raises(AgentTraceError, match="needs 6 of the other"):
         Condition.parse("distract:3").apply(problems, 0, str)
 
 

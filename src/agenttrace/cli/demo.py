@@ -30,10 +30,8 @@ def demo(store: str) -> None:
     from rich.console import Console
 
     from agenttrace.lab.demo import pages, record, story
-    from agenttrace.pipeline.api import audit
     from agenttrace.reports.terminal import parts
     from agenttrace.reports.wording import short_id
-    from agenttrace.settings import Settings
 
     console = Console()
     console.print(pages.SCRIPTED, style="yellow")
@@ -42,7 +40,7 @@ def demo(store: str) -> None:
         store = str(REPORTS / "store")
     click.echo(f"Recording two weeks of runs through the exporter and a collector into {store} …", err=True)
     record.record(store, datetime.now(UTC).date())
-    found = audit(store=store, settings=Settings())
+    found = pages.audit_of(store)
     _print_summary(console, found)
 
     parts.heading(console, "Reports")

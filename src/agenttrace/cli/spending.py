@@ -1,4 +1,4 @@
-"""What the commands that call a model many times share."""
+"""The options and the progress bar of the commands that call a model many times."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import agenttrace
 from agenttrace.lab import prompts
@@ -29,9 +30,11 @@ def sequential(task: Task, model: Model, limits: Limits) -> str:
         briefs = _assign("worker", _plan(prompts.SEQUENCE_PLANNER, task, model, limits))
     share = limits.thinking // len(briefs)
     reports: list[str] = []
-    for name, brief in briefs.items():
-        earlier = _numbered("Result of step", reports)
-        reports.append(_work(name, prompts.WORKER, replace(task, question=brief), model, share, earlier))
+    for name, successor in pairwise([*briefs, "aggregator"]):
+        prompt = _joined(replace(task, question=briefs[name]).prompt, *_numbered("Result of step", reports))
+        with agenttrace.agent(name, role="worker"):
+            report = model.ask(prompts.WORKER, prompt, thinking=share, tools=task.tools)
+            reports.append(agenttrace.handoff(successor, report))
     return _select("aggregator", prompts.AGGREGATOR, task, model, _numbered("Report", reports))
 
 

@@ -63,7 +63,7 @@ class Dial:
         if 0 < smallest_share < self.minimum:
             return (
                 f"{self.model} takes no budget under {self.minimum:,} tokens, and some agents' shares are as "
-                f"low as {smallest_share:,}. Those are raised, so a team may ask for more than one agent does."
+                f"low as {smallest_share:,}. Those are raised, so a team may ask for more in all."
             )
         return None
 

@@ -1,6 +1,7 @@
 """The scripted model and tools of one scene."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
 from typing import TypeVar
@@ -55,7 +56,9 @@ class Actor(Model):
 
         prompt = chat.prompt({"model": scene.model, "messages": list(messages), "tools": list(tools)})
         prompt.thinking_budget, prompt.max_tokens = thinking or None, thinking + ANSWER_TOKENS
-        thought = scene.thinking if line.overthinks else int(thinking * random.uniform(0.3, 0.45))
+        # Thinking grows more slowly than its budget, so a team uses more of one budget than a single agent.
+        usual = math.sqrt(thinking) * (5 if requests else 27) * random.uniform(0.85, 1.15)
+        thought = scene.thinking if line.overthinks else int(min(usual, 0.8 * thinking))
         written = prompt.max_tokens if line.cut_off else thought + _tokens(message)
         usage = {
             "prompt_tokens": _tokens([messages, tools]),

@@ -2,16 +2,29 @@
 
 from collections.abc import Iterator
 
+from agenttrace.analyzers.analysis import Analyzer
 from agenttrace.analyzers.compare.study import compare
+from agenttrace.ingest.runs import build_runs
 from agenttrace.lab.demo import story
 from agenttrace.model.results import RunResult
 from agenttrace.pipeline.api import Audit
+from agenttrace.pipeline.job import oldest_first
 from agenttrace.reports.audit_page import render_audit
 from agenttrace.reports.compare.page import render_comparison
 from agenttrace.reports.compare.report import Report
 from agenttrace.reports.incident_page import render_incident
+from agenttrace.settings import Settings
+from agenttrace.store import open_store
 
-SCRIPTED = "The demo's model is scripted and its faults are planted. It says nothing about real models."
+SCRIPTED = "The model is scripted and its faults are planted: none of this is about a real model."
+
+
+def audit_of(location: str) -> Audit:
+    """With every run kept in memory, since the pages read most of them. The user's settings do not apply."""
+    store, settings = open_store(location), Settings()
+    analyzer = Analyzer(settings)
+    runs = {run.id: run for run in build_runs(store.read(store.index()["trace_id"].to_pylist()), settings)}
+    return Audit(oldest_first([analyzer.analyze(run) for run in runs.values()]), [], runs.__getitem__)
 
 
 def incident(audit: Audit) -> RunResult:

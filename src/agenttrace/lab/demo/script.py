@@ -60,7 +60,7 @@ def _research(case: Case, fault: Fault | None, lookups: Sequence[Lookup], calls:
         "misreads": last.finding.format(last.wrong),
         "invents": last.finding.format(last.wrong),
         "cut off": f"{last.vague} {last.finding.partition('{}')[0]}".strip(),
-        "gives up": "I could not find the figure that was asked for.",
+        "gives up": "I could not find the rest: the search returned no results.",
     }.get(fault or "", finding)
     return Line(
         " ".join([*(lookup.finding.format(lookup.value) for lookup in others), said]),

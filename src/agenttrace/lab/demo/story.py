@@ -76,13 +76,14 @@ WORKFLOWS = (
         teams.review,
         (cases.invoice,),
         4,
-        ((SMALL, 16000), (SMALL, 16000)),
+        ((SMALL, 8000), (SMALL, 8000)),
         {0: ["overthinks"], 10: ["misreads"]},
         scored=True,
     ),
 )
 
 EVAL_TASKS = 24
+EVAL_QUESTIONS = (cases.lead_time, cases.late_order, cases.lead_time, cases.invoice)
 EVAL_BUDGETS = (4000, 12000)
 EVAL_VARIANTS: dict[str, tuple[tuple[float, float], Sequence[Fault]]] = {
     BASELINE: ((0.58, 0.78), ("gives up", "gives up", "gives up", "omits")),
@@ -128,12 +129,12 @@ def _production(monday: datetime) -> Iterator[Scene]:
 
 
 def _evaluation(monday: datetime) -> Iterator[Scene]:
-    """One task a night or two, through every variant at every budget."""
+    """One or two tasks a night, through every variant at every budget."""
     random = Random(2)
     difficulties = random.sample(range(EVAL_TASKS), EVAL_TASKS)
     for index, difficulty in enumerate(difficulties):
         day = index * DAYS // EVAL_TASKS
-        case = cases.lead_time(random, monday.date())
+        case = EVAL_QUESTIONS[index % len(EVAL_QUESTIONS)](random, monday.date())
         for variant, (skills, faults) in EVAL_VARIANTS.items():
             luck = random.gauss(0, 0.12)
             for budget, skill in zip(EVAL_BUDGETS, skills, strict=True):
@@ -147,6 +148,6 @@ def _evaluation(monday: datetime) -> Iterator[Scene]:
                     case,
                     None if difficulty / EVAL_TASKS + luck < skill else random.choice(faults),
                     scored=True,
-                    task_id=f"lead-time-{index + 1:02}",
+                    task_id=f"task-{index + 1:02}",
                     variant=variant,
                 )

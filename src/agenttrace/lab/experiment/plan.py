@@ -7,7 +7,7 @@ from hashlib import sha256
 from agenttrace.lab.experiment.conditions import Condition
 from agenttrace.lab.experiment.tasks import Problem
 from agenttrace.lab.experiment.variants import Variant
-from agenttrace.lab.model import Limits
+from agenttrace.lab.model import Limits, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,11 @@ class Trial:
     problem: Problem
     variant: Variant
     limits: Limits
+
+    @property
+    def task(self) -> Task:
+        """What the variant is shown, which is not the gold answer."""
+        return Task(self.problem.question, self.problem.context)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -15,9 +15,9 @@ from agenttrace.instrumentation.scopes import RunHandle
 from agenttrace.lab.experiment.plan import Plan, Trial, digest
 from agenttrace.lab.experiment.scoring import exact_score, judged_score
 from agenttrace.lab.live import Account, Halted, LiveModel
-from agenttrace.lab.model import Task
 from agenttrace.model import attributes
 from agenttrace.model.errors import AgentTraceError
+from agenttrace.model.run import Run
 from agenttrace.settings import Settings
 from agenttrace.store import open_store
 
@@ -70,14 +70,18 @@ class Runner:
             pool.shutdown(cancel_futures=True)
 
     def _attempt(self, trial: Trial, on_trial: Callable[[], None]) -> None:
-        if self.reached_cap or self._failures_in_a_row >= FAILURES_BEFORE_STOPPING:
+        is_failing = self._failures_in_a_row >= FAILURES_BEFORE_STOPPING
+        if self.reached_cap or is_failing or self._account.halted.is_set():
             return
         try:
             self._record(trial)
         except llm.CapReached:
             self.reached_cap = True
             return
-        except (llm.ModelUnusable, Halted):
+        except Halted:
+            return
+        except llm.ModelUnusable:
+            self._account.halted.set()
             raise
         except Exception as error:
             reason = error if isinstance(error, AgentTraceError) else f"{type(error).__name__}: {error}"
@@ -99,40 +103,51 @@ class Runner:
         span = trace.get_current_span(run.context)
         try:
             with trace.use_span(span, record_exception=False, set_status_on_exception=False):
-                answer = self._answer(trial, run.trace_id)
-            # Grading is a later run of its own, so its time and tokens are not the variant's.
-            ended = time.time_ns()
+                is_reference = trial.variant.is_reference
+                answer, ended = (
+                    self._team_answer(trial) if is_reference else self._own_answer(trial, run.trace_id)
+                )
             run.reply(answer)
             run.score(self._score(trial, answer), gold=trial.problem.golds[0])
         except Exception as error:
             run.end(error=error)
             raise
         span.set_attribute(attributes.TRIAL, trial.key)
+        # Grading came later, as a run of its own, so its time and tokens are not the variant's.
         span.end(ended)
 
-    def _answer(self, trial: Trial, trace_id: str) -> str:
-        task = Task(trial.problem.question, trial.problem.context)
-        if trial.variant.is_reference:
-            try:
-                return trial.variant.answer(task, self.model, trial.limits)
-            except llm.PromptTooLong:
-                # Trying again would not help, and leaving the task out would flatter the variant.
-                return ""
-        # The user's calls cannot be stopped one by one, so they are paid for afterwards.
+    def _team_answer(self, trial: Trial) -> tuple[str, int]:
+        """The answer, and the time at which it was given."""
+        try:
+            answer = trial.variant.answer(trial.task, self.model, trial.limits)
+        except llm.PromptTooLong:
+            # Trying again would not help, and leaving the task out would flatter the variant.
+            answer = ""
+        return answer, time.time_ns()
+
+    def _own_answer(self, trial: Trial, trace_id: str) -> tuple[str, int]:
+        """The user's calls cannot be stopped one by one, so they are paid for afterwards."""
         with self._account.cap.hold(self._dearest_own_trial):
             try:
-                return trial.variant.answer(task, self.model, trial.limits)
+                answer, ended = trial.variant.answer(trial.task, self.model, trial.limits), time.time_ns()
             finally:
-                self._account.cap.add(self._recorded_cost(trace_id))
+                self._recording.flush()
+                runs = build_runs(self._store.read([trace_id]), self._settings)
+                self._pay_for(runs)
+        if not runs:
+            # A function that calls a remote service leaves no spans, and a bare root is no run.
+            with agenttrace.agent(trial.variant.name, brief=trial.problem.question) as agent:
+                agent.reply(answer)
+            ended = time.time_ns()
+        return answer, ended
 
-    def _recorded_cost(self, trace_id: str) -> float:
-        self._recording.flush()
-        runs = map(Analyzer(self._settings).prepare, build_runs(self._store.read([trace_id]), self._settings))
-        costs = [call.cost_usd for run in runs for call in run.model_calls if not call.error]
-        self._account.has_unpriced_calls |= None in costs
+    def _pay_for(self, runs: Sequence[Run]) -> None:
+        priced = map(Analyzer(self._settings).prepare, runs)
+        costs = [call.cost_usd for run in priced for call in run.model_calls if not call.error]
         cost = sum(filter(None, costs))
+        self._account.has_unpriced_calls |= None in costs or not costs
+        self._account.cap.add(cost)
         self._dearest_own_trial = max(self._dearest_own_trial, cost)
-        return cost
 
     def _score(self, trial: Trial, answer: str) -> float:
         if self._judge is None or not answer.strip():

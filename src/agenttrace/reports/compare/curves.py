@@ -70,7 +70,10 @@ def _chart(
     for spend, point in known:
         label = f"{point.variant}: {number(point.score, 2)} at {amount(axis, spend)}"
         lines.setdefault(point.variant, []).append(Dot(x_of(spend), y_of(point.score), label))
-    x_ticks = [Tick(x_of(value), amount(axis, value) if value else "0") for value in xs]
+    unit = " s" if axis == "time" else ""
+    x_ticks = [
+        Tick(x_of(value), f"{value / 1000:,g}k" if value >= 1000 else f"{value:g}{unit}") for value in xs
+    ]
     return Chart(title, x_ticks, [Tick(y_of(value), f"{value:g}") for value in ys], lines)
 
 

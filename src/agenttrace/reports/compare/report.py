@@ -1,7 +1,6 @@
 """What every form of the comparison shows, and the sentences that they share."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
@@ -69,18 +68,24 @@ def headline(report: Report) -> str:
     comparisons = [comparison for _, comparison in report.rows]
     if len(comparisons) == 1:
         return comparisons[0].summary
-    counts: Counter[str] = Counter(comparison.verdict for comparison in comparisons)
-    verdicts = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in TONES if counts[verdict])
-    tally = f"Of {len(comparisons):,} comparisons: {verdicts}."
-    axis = report.first.match
-    fair = [
-        f"{comparison.variant} ({condition})" if len(report.studies) > 1 else comparison.variant
-        for condition, comparison in report.rows
-        if comparison.verdict == "better" and _spent_no_more(comparison.spend[axis])
-    ]
-    if fair:
-        return f"{tally} Better without using more {AXES[axis]}: {', '.join(fair)}."
-    return f"{tally} No variant is shown to beat {report.first.baseline} without using more {AXES[axis]}."
+    baseline, axis = report.first.baseline, report.first.match
+    wins: dict[bool, list[str]] = {True: [], False: []}
+    for condition, comparison in report.rows:
+        if comparison.verdict == "better":
+            spend = comparison.spend[axis]
+            where = f" under {condition}" if len(report.studies) > 1 else ""
+            price = f" at {times(spend.ratio)}" if spend.ratio else ""
+            figures = difference(comparison.score_diff) + price
+            wins[_spent_no_more(spend)].append(f"{comparison.variant}{where} ({figures})")
+    if not any(wins.values()):
+        return f"No variant is shown to be better than {baseline}."
+    if fair := ", ".join(wins[True]):
+        fair = f"Better than {baseline} without using more {AXES[axis]}: {fair}."
+    else:
+        fair = f"No variant is shown to beat {baseline} without using more {AXES[axis]}."
+    return (
+        f"{fair} Better, but extra compute may explain it: {', '.join(wins[False])}." if wins[False] else fair
+    )
 
 
 def _spent_no_more(spend: Ratio) -> bool:
@@ -100,7 +105,7 @@ def interval(ci95: tuple[float, float] | None) -> str:
 
 
 def significant(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{float(f'{value:.3g}'):,g}"
+    return UNKNOWN if value is None else f"{value:#.3g}" if abs(value) < 100 else number(value)
 
 
 def amount(axis: str, value: float | None) -> str:
