@@ -7,7 +7,7 @@ import pytest
 
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.otlp import logs_from_request, spans_from_request
-from agenttrace.store import index, keys, open_store, parquet
+from agenttrace.store import encode, index, keys, open_store, parquet
 from agenttrace.store import store as store_module
 from agenttrace.store.backends import backend_for
 
@@ -227,6 +227,17 @@ def test_the_latest_traces_come_first(store):
     )
     store.write(traces_request(span(1, 2, MIDNIGHT + 9), span(4, 1, MIDNIGHT)))
     assert list(store.latest()) == [trace_id(n) for n in (1, 2, 4, 3)]
+
+
+def test_the_latest_trace_is_found_in_the_newest_file_alone(store, monkeypatch):
+    starts = {trace: MIDNIGHT + trace * 7 % 23 for trace in range(1, 19)}
+    for first in range(1, 7):
+        store.commit([encode(traces_request(*(span(t, 1, starts[t]) for t in range(first, 19, 6))))])
+    newest_first = [trace_id(trace) for trace in sorted(starts, key=starts.get, reverse=True)]
+    assert list(store.latest()) == newest_first
+    files_read, read = [], parquet.Reader.read
+    monkeypatch.setattr(parquet.Reader, "read", lambda *call: files_read.append(call) or read(*call))
+    assert (next(store.latest()), len(files_read)) == (newest_first[0], 1)
 
 
 def test_prune_deletes_whole_days_and_the_cache(store):

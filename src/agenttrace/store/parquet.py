@@ -85,6 +85,13 @@ class Reader:
     def rows(self) -> int:
         return int(_footer(self.backend, self.part.path)[0].num_rows)
 
+    @property
+    def last_start(self) -> int:
+        """Of a file of spans."""
+        metadata = _footer(self.backend, self.part.path)[0]
+        at = metadata.schema.names.index("start_ns")
+        return int(max(metadata.row_group(g.number).column(at).statistics.max_raw for g in self.groups))
+
     def read(self, groups: Sequence[Group], columns: Sequence[str] | None = None) -> pa.Table:
         with self.backend.open(self.part.path) as file:
             metadata = _footer(self.backend, self.part.path)[0]

@@ -56,13 +56,25 @@ def ids_linking_to(backend: Backend, trace_ids: Collection[str]) -> list[str]:
 def latest_ids(backend: Backend, days: Iterable[str]) -> Iterator[str]:
     seen: set[str] = set()
     for day in sorted(days, reverse=True):
-        tables = list(scan(backend, SPANS, [day], lambda r: r.read(r.groups, ["trace_id", "start_ns"])))
-        if not tables:
-            continue
-        table = pa.concat_tables(tables)
-        order = pc.sort_indices(table, [("start_ns", "descending"), ("trace_id", "ascending")])
-        for offset in range(0, len(order), 4096):
-            for trace_id in table["trace_id"].take(order[offset : offset + 4096]).to_pylist():
+        # Look in the newest file, then in the newest two, four and so on, and at last in all.
+        starts = sorted(scan(backend, SPANS, [day], lambda reader: reader.last_start), reverse=True)
+        for since in [*(starts[2**power] for power in range(max(len(starts) - 1, 0).bit_length())), -1]:
+            for trace_id in _started_after(backend, day, since):
                 if trace_id not in seen:
                     seen.add(trace_id)
                     yield trace_id
+
+
+def _started_after(backend: Backend, day: str, since_ns: int) -> Iterator[str]:
+    """The trace id of each span, newest first."""
+
+    def read(reader: Reader) -> pa.Table | None:
+        return reader.read(reader.groups, ["trace_id", "start_ns"]) if reader.last_start > since_ns else None
+
+    if tables := [table for table in scan(backend, SPANS, [day], read) if table]:
+        rows = pa.concat_tables(tables).sort_by([("start_ns", "descending"), ("trace_id", "ascending")])
+        for batch in rows.to_batches(max_chunksize=1024):
+            for row in batch.to_pylist():
+                if row["start_ns"] <= since_ns:
+                    return
+                yield row["trace_id"]

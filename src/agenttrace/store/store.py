@@ -142,7 +142,7 @@ class Store:
         return queries.ids_linking_to(self._backend, trace_ids)
 
     def latest(self) -> Iterator[str]:
-        """Trace ids, by the start of their last span, newest first. Reads only as many days as it must."""
+        """Trace ids, by the start of their last span, newest first. Reads only the files that it must."""
         return queries.latest_ids(self._backend, self.days())
 
     def compact(self, everything: bool = False, recent_only: bool = False, stop: Event | None = None) -> int:
