@@ -59,8 +59,8 @@ def test_a_finding_opens_its_run_and_back_returns(visit, html):
 
 def test_runs_filter_and_are_found_by_their_whole_id(visit, html, mixed):
     page = visit(html)
-    page.get_by_label("Alarm").select_option("handoff-loss")
-    assert states(page) == ["failed", "alarm"]
+    page.get_by_label("Workflow").select_option("ferries")
+    assert states(page) == ["failed", "alarm", "no alarm"]
     page.get_by_role("searchbox", name="Search runs").fill(mixed.runs[1].id)
     assert states(page) == ["alarm"]
     page.locator(".runs tr:visible a").click()

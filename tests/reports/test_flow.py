@@ -1,6 +1,6 @@
 from itertools import combinations
 
-from agenttrace.reports.flow import MAX_AGENTS, Arrow, diagram
+from agenttrace.reports.flow import LABEL_WIDTH, MAX_AGENTS, Arrow, diagram
 
 
 def test_boxes_lie_inside_the_diagram_and_apart():
@@ -14,6 +14,12 @@ def test_boxes_lie_inside_the_diagram_and_apart():
     for one, other in combinations(drawn.boxes, 2):
         beside = abs(one.centre.x - other.centre.x) >= (one.size.width + other.size.width) / 2
         assert beside or abs(one.centre.y - other.centre.y) >= (one.size.height + other.size.height) / 2
+
+
+def test_a_long_label_gets_room_between_its_boxes():
+    drawn = diagram({}, [Arrow("a", "b", "lost 24 December 2026")], {})
+    first, second = drawn.boxes
+    assert second.centre.x - first.centre.x - first.size.width > 21 * LABEL_WIDTH
 
 
 def test_a_crowded_diagram_keeps_its_lossy_edge():

@@ -160,6 +160,18 @@ def test_a_transcript_has_steps_in_order_and_no_invented_numbers(visit):
     assert broken_links(page) == []
 
 
+def test_effort_levels_show_what_they_bought_on_each_model(visit):
+    trace = Trace()
+    with trace.agent("solver", "Add 2 and 2.") as solver:
+        solver.say("4", model="o3-mini", effort="high", reasoning_tokens=0)
+        solver.say("4", model="o4-mini", effort="low")
+    page = visit(render_incident(*analysed(trace)))
+    levels = page.get_by_role("group", name="effort levels").locator("tbody tr")
+    expect(levels).to_contain_text([re.compile("o3-mini.*bought no thinking", re.S), "unknown"])
+    expect(page.get_by_role("row", name="Whole run")).to_contain_text("reported; 1 call unknown")
+    assert page.get_by_role("group", name="thinking by model").locator("tbody tr").count() == 2
+
+
 def test_a_run_with_no_calls_renders():
     trace = Trace()
     with trace.agent("idle", "Wait."):

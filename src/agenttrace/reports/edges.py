@@ -16,8 +16,8 @@ class EdgeRow:
     kinds: Counter[str] = field(default_factory=Counter)
     checked: int = 0
     lossy: int = 0
-    interval: tuple[float, float] | None = None
-    kept: float | None = None
+    source_chars: int = 0
+    passed_chars: int = 0
 
     @property
     def handoffs(self) -> int:
@@ -28,16 +28,26 @@ class EdgeRow:
         return share(self.lossy, self.checked)
 
     @property
+    def interval(self) -> tuple[float, float]:
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.lossy, self.checked).proportion_ci(method="wilson")
+        return low, high
+
+    @property
+    def kept(self) -> float | None:
+        return share(self.passed_chars, self.source_chars)
+
+    @property
     def kinds_label(self) -> str:
         return kinds_label(self.kinds)
 
-    def loss_label(self, interval: bool) -> str:
+    def loss_label(self, interval: bool = False) -> str:
+        """A loss rate is of results passed on, so an edge that carries only briefs has none."""
         if not self.checked:
-            return "not checked"
+            return "not checked" if self.kinds["reply"] else "–"
         text = f"{self.lossy:,} of {self.checked:,}"
-        if interval and self.interval:
-            text += " ({}–{})".format(*map(percent, self.interval))
-        return text
+        return "{} ({}–{})".format(text, *map(percent, self.interval)) if interval else text
 
 
 def edge_rows(runs: Sequence[RunResult]) -> list[EdgeRow]:
@@ -47,4 +57,10 @@ def edge_rows(runs: Sequence[RunResult]) -> list[EdgeRow]:
         for handoff in run.handoffs:
             kinds[handoff.sender, handoff.receiver][handoff.kind] += 1
     rows = {ends: EdgeRow(*ends, count) for ends, count in kinds.items()}
-    return sorted(rows.values(), key=lambda row: (-row.lossy, -row.handoffs))
+    for edge in (edge for run in runs for edge in run.edges):
+        row = rows[edge.sender, edge.receiver]
+        row.checked += edge.handoffs
+        row.lossy += edge.lossy_handoffs
+        row.source_chars += edge.source_chars
+        row.passed_chars += edge.passed_chars
+    return sorted(rows.values(), key=lambda row: (-row.lossy, -row.checked, -row.handoffs))

@@ -62,9 +62,7 @@ def diagram(notes: Mapping[str, str], arrows: Sequence[Arrow], tones: Mapping[st
     )
     labels = [_short(arrow.label) for arrow in kept]
     links = tuple(
-        Link(
-            names.index(a.sender), names.index(a.receiver), Size(round(cell_len(text) * LABEL_WIDTH) + 14, 18)
-        )
+        Link(names.index(a.sender), names.index(a.receiver), round(cell_len(text) * LABEL_WIDTH) + 14)
         for a, text in zip(kept, labels, strict=True)
     )
     layout = lay_out(sizes, links)

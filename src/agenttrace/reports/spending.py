@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agenttrace.analyzers import budget
 from agenttrace.analyzers.budget import EffortSpend, ThinkingUse
@@ -17,8 +17,8 @@ class Spending:
     """Dearest first."""
     agents_left_out: int
     cost_usd: float | None
-    thinking: list[tuple[str, ThinkingUse]]
-    """Each row with what it sums: `run`, `agent` or `model`. Empty if no call asked to think, or thought."""
+    thinking: dict[str, list[ThinkingUse]]
+    """Rows by what they sum, `Agent` or `Model`. Empty if no call asked to think, or thought."""
     efforts: list[EffortSpend]
 
     @property
@@ -33,10 +33,6 @@ class Spending:
     def heaviest(self) -> float:
         return max((self.weight(agent) or 0 for agent in self.agents), default=0)
 
-    @property
-    def thinking_scale(self) -> int:
-        return max((max(use.requested or 0, use.tokens or 0) for _, use in self.thinking), default=0)
-
 
 def spending(runs: Sequence[RunResult]) -> Spending:
     named: dict[str, list[AgentResult]] = defaultdict(list)
@@ -45,18 +41,23 @@ def spending(runs: Sequence[RunResult]) -> Spending:
             named[agent.name].append(agent)
     agents = sorted(map(_summed, named.values()), key=lambda a: (-(a.cost_usd or 0), -(a.input_tokens or 0)))
     calls = [call for run in runs for call in run.calls]
-    rows = [("run", budget.of_run(runs[0]))] if len(runs) == 1 else []
-    for scope, uses in (("agent", budget.by_agent(calls)), ("model", budget.by_model(calls))):
-        if len(uses) > 1 or not rows:
-            rows += [(scope, use) for use in sorted(uses, key=lambda use: -(use.tokens or 0))[:MAX_ROWS]]
-    thought = any(use.requested is not None or use.efforts or use.tokens for _, use in rows)
+    thinking = {"Agent": _largest(budget.by_agent(calls))}
+    if len(runs) == 1:
+        thinking["Agent"].insert(0, replace(budget.of_run(runs[0]), name="Whole run"))
+    if len(models := budget.by_model(calls)) > 1:
+        thinking["Model"] = _largest(models)
+    thought = any(use.requested is not None or use.efforts or use.tokens for use in thinking["Agent"])
     return Spending(
         agents=agents[:MAX_ROWS],
         agents_left_out=max(len(agents) - MAX_ROWS, 0),
         cost_usd=known_sum(agent.cost_usd for agent in agents),
-        thinking=rows if thought else [],
+        thinking=thinking if thought else {},
         efforts=budget.by_effort(calls)[:MAX_ROWS],
     )
+
+
+def _largest(uses: list[ThinkingUse]) -> list[ThinkingUse]:
+    return sorted(uses, key=lambda use: (-(use.tokens or 0), -(use.requested or 0)))[:MAX_ROWS]
 
 
 def _summed(parts: list[AgentResult]) -> AgentResult:

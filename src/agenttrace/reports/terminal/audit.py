@@ -13,6 +13,7 @@ from agenttrace.reports.safe_text import terminal_text
 from agenttrace.reports.terminal import parts
 
 MAX_FINDINGS = 5
+MAX_KINDS = 3
 MAX_RUNS = 5
 
 
@@ -46,12 +47,14 @@ def _print_findings(console: Console, runs: Sequence[RunResult]) -> None:
     if sum(problem.count for problem in alarming) <= MAX_FINDINGS:
         shown = [(finding, run, "") for run in runs for finding in run.alarms]
         shown.sort(key=lambda item: item[0].severity != "error")
+        others = []
     else:
-        shown = [(p.example, p.runs[0], _extent(p)) for p in alarming[:MAX_FINDINGS]]
+        shown = [(p.example, p.runs[0], _extent(p)) for p in alarming[:MAX_KINDS]]
+        others = alarming[MAX_KINDS:]
     for finding, run, extent in shown:
         console.print()
         parts.print_finding(console, finding, run.id if len(runs) > 1 else "", extent)
-    rest = {"Other alarms": alarming[MAX_FINDINGS:], "For information": found[len(alarming) :]}
+    rest = {"Other alarms": others, "For information": found[len(alarming) :]}
     for label, group in rest.items():
         if group:
             console.print()
@@ -76,5 +79,5 @@ def _print_runs(console: Console, runs: Sequence[RunResult]) -> None:
         label, tone = wording.status(run)
         rules = ", ".join(dict.fromkeys(finding.rule for finding in run.alarms))
         state = terminal_text(label, parts.STYLES[tone])
-        rows.append((wording.short_id(run.id), state, money(run.totals.cost_usd), clip(rules, 44)))
+        rows.append((wording.short_id(run.id), state, money(run.totals.cost_usd), clip(rules, 90)))
     parts.table(console, ["run", "state", "#cost", "alarms"], rows, len(bad) - MAX_RUNS)

@@ -46,12 +46,14 @@ def _print_path(console: Console, path: FactPath) -> None:
     console.print(Text.assemble(expected, terminal_text(fate, parts.STYLES[tone])))
     parts.indented(console, wording.fate_explained(path))
     hops = telling_hops(path.hops)
-    for position, hop in enumerate(hops):
+    if hops:
         console.print()
-        place = terminal_text(f" {clip(hop.agent, parts.NAME_CHARS)}, {hop.place}: {hop.state}")
+    for position, hop in enumerate(hops):
+        state = "" if hop.state == "held" else f": {hop.state}"
+        place = terminal_text(f" {clip(hop.agent, parts.NAME_CHARS)}, {hop.place}{state}")
         span = terminal_text(f"  span {clip(hop.span_id, 40)}", "dim")
         parts.indented(console, Text.assemble(_SIGNS[hop.state], place, span))
-        if hop.quote:
+        if hop.quote and not (position and hop.quote == hops[position - 1].quote):
             parts.print_quote(console, "", hop_pieces(hop), depth=2)
         if position == 0 and len(hops) < len(path.hops):
             parts.indented(console, f"… {plural(len(path.hops) - len(hops), 'hop')} left out", "dim")

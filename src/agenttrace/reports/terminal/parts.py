@@ -120,7 +120,12 @@ def print_handoffs(console: Console, runs: Sequence[RunResult]) -> None:
         )
         for edge in edges[:MAX_ROWS]
     ]
-    table(console, ["from → to", "handed", "lossy", "#text kept"], rows, len(edges) - MAX_ROWS)
+    table(
+        console,
+        ["from → to", "handed", "lossy (95% interval)" if len(runs) > 1 else "lossy", "#text kept"],
+        rows,
+        len(edges) - MAX_ROWS,
+    )
 
 
 def print_costs(console: Console, runs: Sequence[RunResult]) -> None:
