@@ -88,7 +88,7 @@ _NOUNS = [
     (r"address|location|venue|room|gate|platform|terminal|地址|地点|位置", "name id number"),
 ]  # fmt: skip
 _QUESTION_CUES = [(re.compile(cue, re.I), kinds) for cue, kinds in _QUESTION_WORDS]
-_NOUN_CUE = re.compile("|".join(rf"(?<![a-z])({cue})(?![a-z])" for cue, _ in _NOUNS), re.I)
+_NOUN_CUE = re.compile("|".join(rf"(?<![a-z])({cue})s?(?![a-z])" for cue, _ in _NOUNS), re.I)
 
 _VERBS = (
     r"find(?: out)?|get|report(?: back)?|check|give|tell|list|look up|determine|identify|provide|return|include|confirm|say"
@@ -121,11 +121,13 @@ _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|《[^《》]*》')
 _WHAT_IT_TAKES = re.compile(
     r"^what(?: is|'s)? (?:required|needed)|^anything (?:\w+ ){0,3}(?:watch|aware|know)|注意什么", re.I
 )
+_CHECK_IF = re.compile(r"(?:check|confirm|say|verify|see) (?:if|that)\b", re.I)
+_QUESTION_WORD = re.compile(r"\b(?:what|when|which|how)\b", re.I)
 _WHAT_IS = re.compile(
     r"(?:what|which)(?:['’]s| is| are| was| were| will be)? (?:the |our |my |its |their )?", re.I
 )
 _TAIL = re.compile(
-    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|under|per|before|after|until|between|we|i|it|do|does|did|is|are|should|must)\b",
+    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|this|today|under|per|before|after|until|between|we|i|it|do|does|did|is|are|should|must)\b",
     re.I,
 )
 _PROPER = re.compile(r"(?<!^)\b(?![A-Z]{2,5}\b(?!-))[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
@@ -158,32 +160,26 @@ def _asks_of(sentence: str) -> list[Ask]:
     found: list[Ask] = []
     for part in _PART_END.split(_QUOTED.sub(lambda title: _PART_END.sub(" ", title[0]), sentence)):
         part = part.strip(" .?。？!")
-        opening = _OPENING.match(part)
-        text = part[opening.end() :] if opening else part
-        is_whether = bool(re.match(r"(?:check|confirm|say|verify|see) (?:if|that)\b", part, re.I))
-        form, kinds = ("whether", "") if is_whether else _classify(text)
-        if not text or (
-            _SETTING.match(part) and not (kinds and re.search(r"\bwh(?:at|en|ich)|\bhow\b", part))
-        ):
+        if not part or (ask := _ask(part, is_first=not found)) is None:
             continue
-        proper = terms(" ".join(_PROPER.findall(f" {text}" if part != text or found else text)))
-        head = terms(_head(text) if form != "whether" else text)
-        own = terms(text) - _GENERIC
-        is_parallel = bool(found) and len(own) <= 3 and text.split()[-1] == found[-1].text.split()[-1]
-        if found and form == "open" and own and (own <= proper or is_parallel):
-            # "The price of A and B": the second part asks the same of another thing.
-            form, kinds = found[-1].form, " ".join(found[-1].kinds)
-        plain = own - proper
-        weights = {
-            t: 0.3 if t in proper and plain else 1 if t in head or not head & plain else 0.6 for t in own
-        }
-        if _PENALTY <= own:
-            weights |= dict.fromkeys(terms("cost") - own, 0.6)
-        if weights or kinds:
-            found.append(Ask(text, form, frozenset(kinds.split()), weights))
-    for n in range(len(found) - 1):
-        found[n : n + 2] = _paired(found[n], found[n + 1])
+        if found and (pair := _sharing_noun(found[-1], ask)):
+            found[-1:] = pair
+        elif not _SETTING.match(part) or (ask.kinds and _QUESTION_WORD.search(part)):
+            found.append(ask)
     return found
+
+
+def _ask(part: str, *, is_first: bool) -> Ask | None:
+    text = _OPENING.sub("", part, count=1)
+    form, kinds = ("whether", "") if _CHECK_IF.match(part) else _classify(text)
+    own = terms(text) - _GENERIC
+    proper = terms(" ".join(_PROPER.findall(text if is_first and text == part else f" {text}")))
+    head = terms(text if form == "whether" else _head(text))
+    plain = own - proper
+    weights = {t: 0.3 if t in proper and plain else 1 if t in head or not head & plain else 0.6 for t in own}
+    if own >= _PENALTY:
+        weights |= dict.fromkeys(terms("cost") - own, 0.6)
+    return Ask(text, form, frozenset(kinds.split()), weights) if text and (weights or kinds) else None
 
 
 def _head(text: str) -> str:
@@ -251,12 +247,36 @@ def _discount_shared(asks: list[Ask]) -> list[Ask]:
     return asks
 
 
-def _paired(first: Ask, second: Ask) -> list[Ask]:
-    """In "the Linux and Windows prices", the noun serves both parts, and the names tell them apart."""
-    names = first.text.split()[-1], second.text.split()[0]
-    if first.form != "open" or second.form != "value" or not all(name[0].isupper() for name in names):
-        return [first, second]
+def _sharing_noun(first: Ask, second: Ask) -> list[Ask]:
+    """Two parts that ask one thing of two subjects, each with the word that tells it from the other."""
+    before, after = first.text.split(), second.text.split()
+    if first.form == "open" and second.form == "value" and len(after) > 1 and after[0].isalpha():
+        # "The home and away scores"
+        is_plural = _head(second.text).endswith("s") and not before[-1].endswith("s")
+        kinds, words = (
+            second.kinds,
+            (before[-1], after[0]) if is_plural or before[-1][0].isupper() and after[0][0].isupper() else (),
+        )
+    elif first.form == "value" and second.form == "open" and len(after) <= 4:
+        # "The hours for Monday and for Friday", "the price of the small room and the large room"
+        repeats = after[0] in before and _SETTING.match(second.text)
+        is_name = all(word[0].isupper() or word[0].isdigit() for word in after)
+        if after[-1] == before[-1] and len(after) > 1:
+            before, after = before[:-1], after[:-1]
+        elif not (repeats or is_name):
+            return []
+        kinds, words = first.kinds, (before[-1], after[-1])
+    else:
+        return []
+    if not words or not all(map(terms, words)):
+        return []
     return [
-        Ask(ask.text, "value", second.kinds, dict.fromkeys(ask.weights, 0.3) | dict.fromkeys(terms(name), 1))
-        for ask, name in zip((first, second), names, strict=True)
+        Ask(
+            ask.text,
+            "value",
+            kinds,
+            dict.fromkeys({**first.weights, **second.weights}.keys() - terms(other), 0.15)
+            | dict.fromkeys(terms(word), 1),
+        )
+        for ask, word, other in zip((first, second), words, reversed(words), strict=True)
     ]

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from math import log10
 
 from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION, SUPERSEDED
-from agenttrace.analyzers.facts.reading import Mention, Reading
+from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 
@@ -204,10 +204,19 @@ def _labels(a: Mention, b: Mention) -> tuple[Terms, Terms] | None:
     return (ours - b.near, theirs - a.near) if is_parallel else None
 
 
-def reversed_statement(reply: Reading, sources: Sequence[Reading]) -> tuple[Mention, Mention] | None:
+def reversed_statement(
+    own: Sequence[Statement], sources: Sequence[Reading]
+) -> tuple[Mention, Mention] | None:
     """A clause of the reply, and the clause of the source that says the same but for a "not"."""
-    theirs = [clause for source in sources for clause in _plain_clauses(source)]
-    for said, words, denies in _plain_clauses(reply):
+    for said, words, denies in (clause for statement in own for clause in _plain_clauses(statement)):
+        rows = (
+            s
+            for source in sources
+            if words <= source.terms
+            for s in source.statements[:100]
+            if words <= s.terms
+        )
+        theirs = (clause for statement in rows for clause in _plain_clauses(statement))
         alike = [
             (source, opposes)
             for source, other, opposes in theirs
@@ -218,18 +227,16 @@ def reversed_statement(reply: Reading, sources: Sequence[Reading]) -> tuple[Ment
     return None
 
 
-def _plain_clauses(reading: Reading) -> Iterator[tuple[Mention, Terms, bool]]:
+def _plain_clauses(statement: Statement) -> Iterator[tuple[Mention, Terms, bool]]:
     """Each unconditional clause, its terms, and whether it denies."""
-    for statement in reading.statements[:100]:
-        if statement.is_record or _CONDITIONAL.search(statement.text):
-            continue
-        for cell in statement.cells:
-            text = statement.cell_text(cell).strip(" .。")
-            words = terms(_DENIAL.sub(" ", text))
-            if size(words) >= 2 and _VERB.search(text):
-                start = reading.text.index(text, cell.start)
-                clause = Mention(Value("name", text, start, start + len(text)), statement, cell)
-                yield clause, words, bool(NEGATION.search(text))
+    if statement.is_record or not _VERB.search(statement.text) or _CONDITIONAL.search(statement.text):
+        return
+    for cell in statement.cells:
+        text = statement.cell_text(cell).strip(" .。")
+        if _VERB.search(text) and size(words := terms(_DENIAL.sub(" ", text))) >= 2:
+            start = statement.reading.text.index(text, cell.start)
+            clause = Mention(Value("name", text, start, start + len(text)), statement, cell)
+            yield clause, words, bool(NEGATION.search(text))
 
 
 def _opening(mention: Mention) -> Terms:

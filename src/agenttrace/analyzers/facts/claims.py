@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from agenttrace.analyzers.facts.asks import asks_in
+from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.changes import (
     original_of,
     reversed_statement,
@@ -15,7 +15,7 @@ from agenttrace.analyzers.facts.changes import (
 )
 from agenttrace.analyzers.facts.derive import is_derived
 from agenttrace.analyzers.facts.phrases import NEGATION, SUPPOSITION, WORKED_OUT
-from agenttrace.analyzers.facts.reading import Mention, Reading
+from agenttrace.analyzers.facts.reading import Mention, Reading, Statement, is_copied
 from agenttrace.analyzers.facts.record import record
 from agenttrace.analyzers.facts.stages import Stage, question_of, stages
 from agenttrace.analyzers.facts.values import Value, same_value
@@ -25,6 +25,8 @@ from agenttrace.model.run import Run, per_run
 Fault = Literal["changed", "misplaced", "unsupported"]
 
 _MAX_CLAIMS = 30
+_MAX_STATEMENTS = 60
+_TWO_CAPITALS = re.compile(r"[A-Z]\w*\.? [A-Z]")
 _MAX_STUDIED_CHARS = 12_000
 _CODE = re.compile(r"```.*?(?:```|$)", re.S)
 _EQUATION = re.compile(r"[=≈] ?\W?$|\d ?[×*/+÷] ?\W?$")
@@ -76,16 +78,20 @@ class _Checker:
         self.is_small = sum(len(source.text) for source in stage.sources) <= _MAX_STUDIED_CHARS
 
     def claims(self) -> Iterator[Claim]:
+        # A sentence that was copied word for word can be neither changed nor made up.
+        read = [source.text for source in (*self.stage.sources, *self.told)]
+        own = [s for s in self.reply.statements[:_MAX_STATEMENTS] if not is_copied(s, read)]
         code = [block.span() for block in _CODE.finditer(self.reply.text)]
-        if self.is_small and (flipped := reversed_statement(self.reply, self.stage.sources)):
+        own = [s for s in own if not any(start <= s.row.start < end for start, end in code)]
+        if not own:
+            return
+        if self.is_small and (flipped := reversed_statement(own, self.stage.sources)):
             yield Claim(self.stage, flipped[0], "changed", flipped[1])
-        seen: set[str] = set()
-        for said in [*self.reply.mentions[:_MAX_CLAIMS], *self._pointed_names()]:
-            value = said.value
-            if value.text not in seen and not any(start <= value.start < end for start, end in code):
-                seen.add(value.text)
-                if claim := self._check_name(said) if value.kind == "name" else self._check(said):
-                    yield claim
+        values = {m.value.text: m for statement in reversed(own) for m in reversed(statement.mentions)}
+        for said in sorted(values.values(), key=lambda mention: mention.value.start)[:_MAX_CLAIMS]:
+            if claim := self._check(said):
+                yield claim
+        yield from filter(None, map(self._check_name, self._pointed_names(own)))
 
     @cached_property
     def mentions(self) -> list[Mention]:
@@ -240,25 +246,21 @@ class _Checker:
             value for value, text in pairs if not same_value(value, said.value) and not _is_label(value, text)
         ]
 
-    def _pointed_names(self) -> list[Mention]:
+    def _pointed_names(self, statements: list[Statement]) -> list[Mention]:
         """The names that the reply gives as its answer or as its authority."""
-        wants_name = (
-            any("name" in ask.kinds for ask in (*self.stage.asks, *asks_in(self.run.question[:500])))
-            and len(self.reply.text) < 1000
-        )
-        if (
-            self.run.is_transcript
-            or not self.is_grounded
-            or not (wants_name or re.search(r"ccording to|\b(?:Dr|Prof|by|contact)\b", self.reply.text))
-        ):
+        if self.run.is_transcript or not self.is_grounded:
             return []
-        return [
-            name
-            for name in self.reply.names[:_MAX_CLAIMS]
-            if " " in name.value.text
-            and name.value.text.istitle()
-            and (wants_name or _CITED.search(name.before) or name.value.text.startswith(("Dr", "Prof")))
+        names = [
+            n for s in statements if _TWO_CAPITALS.search(s.text) for n in s.names if " " in n.value.text
         ]
+        if names and len(self.reply.text) < 1000 and any("name" in ask.kinds for ask in self._asks()):
+            return [name for name in names if name.value.text.istitle()]
+        return [n for n in names if _CITED.search(n.before) or n.value.text.startswith(("Dr", "Prof"))][
+            :_MAX_CLAIMS
+        ]
+
+    def _asks(self) -> list[Ask]:
+        return [*self.stage.asks, *(ask for stage in stages(self.run)[-1:] for ask in stage.asks)]
 
     def _check_name(self, said: Mention) -> Claim | None:
         names = [name for source in self.stage.sources for name in source.names] if self.is_small else []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 from agenttrace.analyzers.facts.need import Fact
 from agenttrace.analyzers.facts.reading import Mention, Statement
@@ -23,6 +23,10 @@ _SCOPE = re.compile(
     r"(?:\b(?:(includ(?:ing|es)|inclusive of|after)|exclud(?:ing|es)|exclusive of|before) |(?<!不)(含)|不含)(\w+)",
     re.I,
 )
+_DEFINING_WORD = re.compile("clu[ds]|defin|means|count[ei]|after|before|含|定义|是指")
+_COMPARES = re.compile(
+    r"\b(?:(?!latest|interest|request)\w{3,}est|best|most|least|[Cc]ompare\w*|[Ww]hich|each)\b|最|哪|比较"
+)
 _MAX_WORKERS, _MAX_VALUES = 12, 20
 
 
@@ -34,31 +38,49 @@ class Conflict:
 
 def conflicts(run: Run) -> Iterator[Conflict]:
     for receiver in stages(run):
-        if len(receiver.heard) < 2 or _RECONCILES.search(receiver.reply.text):
-            continue
         workers = [stage for stage in receiver.heard[-_MAX_WORKERS:] if stage.found]
+        if len(workers) < 2:
+            continue
+        # Rival options, of which the receiver picks one, are no disagreement.
+        compares = _COMPARES.search(receiver.brief.text)
+        values = {stage: [] if compares else _about_the_task(stage, receiver) for stage in workers}
+        defining = {stage for stage in workers if _DEFINING_WORD.search(stage.reply.text)}
         for a, b in combinations(workers, 2):
-            if a.agent == b.agent or a in b.heard or _RECONCILES.search(b.reply.text):
+            if a.agent == b.agent or a in b.heard:
                 continue
-            if facts := _values(a, b, receiver, workers) or _definitions(a, b):
+            facts = _values(a, b, values, receiver) or (_definitions(a, b) if {a, b} <= defining else None)
+            if facts and not _RECONCILES.search(f"{receiver.reply.text} {b.reply.text}"):
                 yield Conflict(receiver, ((a, facts[0]), (b, facts[1])))
                 break
 
 
-def _values(a: Stage, b: Stage, receiver: Stage, workers: list[Stage]) -> tuple[Fact, Fact] | None:
-    for ours in a.reply.mentions[:_MAX_VALUES]:
-        for theirs in b.reply.mentions[:_MAX_VALUES]:
-            if not _disagree(ours, theirs) or not _is_same_thing(ours, theirs, a, b, receiver):
-                continue
-            used = [m for m in (ours, theirs) if receiver.reply.holds(m.value)]
-            other = b if used == [ours] else a
-            if (
-                other.brief.terms - (a if other is b else b).brief.terms - receiver.brief.terms
-            ) & receiver.reply.terms:
-                continue  # The receiver speaks of the source that it did not follow.
-            # Giving both leaves the choice to the reader, and a second witness settles it.
-            if len(used) == 1 and sum(stage.reply.holds(used[0].value) for stage in workers) == 1:
-                return Fact.of(ours), Fact.of(theirs)
+def _about_the_task(worker: Stage, receiver: Stage) -> list[Mention]:
+    """The reply's values that stand in a sentence on something which the receiver was asked."""
+    asked = frozenset(term for ask in receiver.asks for term in ask.weights)
+    statements = worker.reply.statements[:_MAX_VALUES] if asked else []
+    return [m for statement in statements if statement.terms & asked for m in statement.mentions][
+        :_MAX_VALUES
+    ]
+
+
+def _values(
+    a: Stage, b: Stage, values: dict[Stage, list[Mention]], receiver: Stage
+) -> tuple[Fact, Fact] | None:
+    for ours, theirs in product(values[a], values[b]):
+        if not _is_same_thing(ours, theirs, a, b, receiver) or not _disagree(ours, theirs):
+            continue
+        used = [mention for mention in (ours, theirs) if receiver.reply.holds(mention.value)]
+        followed, other = (a, b) if used == [ours] else (b, a)
+        names_the_other = (
+            other.brief.terms - followed.brief.terms - receiver.brief.terms
+        ) & receiver.reply.terms
+        # Giving both leaves the choice to the reader, and a second witness settles it.
+        if (
+            len(used) == 1
+            and not names_the_other
+            and sum(stage.reply.holds(used[0].value) for stage in values) == 1
+        ):
+            return Fact.of(ours), Fact.of(theirs)
     return None
 
 
@@ -82,11 +104,6 @@ def _is_same_thing(ours: Mention, theirs: Mention, a: Stage, b: Stage, receiver:
         or len(shared) < min(len(ours.near), len(theirs.near)) * 0.6
     ):
         return False
-    if re.search(
-        r"\b(?:\w{3,}est|best|most|least|compare\w*|which|each)\b|最|哪|比较",
-        receiver.brief.text.lower().replace("latest", ""),
-    ):
-        return False  # Rival options, of which the receiver picks one.
     # A word of the question that only one of them uses makes it another thing.
     apart = (
         (ours.statement.terms ^ theirs.statement.terms)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agenttrace.analyzers.facts.need import Fact
 from agenttrace.analyzers.facts.phrases import AT_LEAST, AT_MOST, NEGATION
-from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
+from agenttrace.analyzers.facts.reading import Mention, Reading, Statement, is_copied
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, stages
 from agenttrace.analyzers.facts.values import Value, convert
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
@@ -71,7 +71,9 @@ def omitted_constraints(run: Run) -> list[Omission]:
         w.brief for w in workers
     ]
     found = []
-    for constraint, is_demand in _constraints(question_of(run)):
+    briefs = [text.text for text in told]
+    untold = (statement for statement in question_of(run).statements if not is_copied(statement, briefs))
+    for constraint, is_demand in _constraints(untold):
         bounded = _bounded_value(constraint)
 
         if bounded:
@@ -84,9 +86,9 @@ def omitted_constraints(run: Run) -> list[Omission]:
     return found
 
 
-def _constraints(question: Reading) -> Iterator[tuple[Fact, bool]]:
+def _constraints(statements: Iterable[Statement]) -> Iterator[tuple[Fact, bool]]:
     """Each clause that limits the task, and whether it demands or only states a circumstance."""
-    for statement in question.statements:
+    for statement in statements:
         parts = [
             part.strip(" .。?？")
             for cell in statement.cells

@@ -44,9 +44,9 @@ _CHINESE_WORDS = "|".join(sorted((w for w in (*UNITS, *SCALES) if w[0] > "\u3000
 _NEXT_WORD = re.compile(
     r"(?:\)? |[-\u00a0\u202f]|[多余])?(?:(?:working|business|calendar|full|clear|more|consecutive|degrees) )?"
     rf"({_CHINESE_WORDS}|per cent\b|km/h|m/s|sq\.? ?(?:ft|m)\b|square (?:met|f)\w+|° ?[CF]"
-    r"|[A-Za-zµμł]+(?:[²³]|(?<=\bm)[23]\b)?|[%‰×€£¢℃℉])"
+    r"|[A-Za-zµμł]+(?:[²³]|(?<=\bm)[23]\b)?|[%‰×€£¢℃℉]|分(?=\d\d?秒)|(?:(?<=时\d)|(?<=时\d\d))分)"
 )
-_PHRASES = {"per cent": "%", "square f": "sqft", "square m": "sqm"}
+_PHRASES = {"分": "min", "per cent": "%", "square f": "sqft", "square m": "sqm"}
 _WORD_BEFORE = re.compile(r"(?:[$£€¥￥₹₩]|\b[A-Za-z]{2,9}\.?,?|[百千万]分之) ?$", re.A)
 _HEDGE = re.compile(
     r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|some|than|close to|circa|estimated"

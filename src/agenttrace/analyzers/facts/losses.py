@@ -82,7 +82,8 @@ def _inferred(
     brief: Reading, asks: Sequence[Ask], sources: list[Reading], reply: Reading, *, distilled: bool
 ) -> Iterator[Need]:
     if (
-        not sources
+        not asks
+        or not sources
         or len(reply.text) > _MAX_REPLY_CHARS
         or sum(len(s.text) for s in sources) > _MAX_SOURCE_CHARS
     ):

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -209,3 +210,9 @@ class Mention:
 def _with_unit(value: Value, column: str, heading: str) -> Value:
     unit = None if value.is_year else unit_in_key(column) or ("_" in heading and unit_in_key(heading)) or None
     return replace(value, kind=kind_of(unit), unit=unit) if unit else value
+
+
+def is_copied(statement: Statement, texts: Iterable[str]) -> bool:
+    """Whether a whole sentence stands word for word in one of the texts."""
+    sentence = statement.text
+    return len(sentence) > 20 and any(sentence in text for text in texts)

@@ -34,7 +34,7 @@ class Record:
     def matches(self, value: Value, before: Step) -> Iterator[Entry]:
         if value.amount is not None:
             entries = [*self._near_amount(value, abs(value.amount))]
-            entries += self._by_kind["date"] if value.is_year else []
+            entries += self._by_kind["date" if value.is_year else "time" if value.kind == "duration" else ""]
         else:
             entries = self._by_kind[value.kind] + (self._by_kind["number"] if value.kind == "version" else [])
         return (e for e in entries if e[1].step.index <= before.index and same_value(value, e[0]))

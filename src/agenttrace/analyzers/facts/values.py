@@ -1,5 +1,6 @@
 """A specific value in a text, and when two of them are the same."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -79,6 +80,8 @@ def same_value(said: Value, source: Value) -> bool:
     if said.minutes and source.minutes:
         leeway = 10 if said.hedged else 0
         return any(abs(a - b) <= leeway for a in said.minutes for b in source.minutes)
+    if said.kind == "duration" and said.unit and source.kind == "time" and ":" in source.text:
+        return _is_on_stopwatch(said.amount or 0, said.unit, said.slack, source.text)
     if said.amount is not None and source.days:
         year, _, day = source.days[0]
         return said.amount == (day if said.kind == "ordinal" else year) and said.unit is None
@@ -131,3 +134,10 @@ def _same_key(said: Value, source: Value) -> bool:
 def kind_of(unit: Unit) -> Kind:
     kinds: dict[str, Kind] = {"money": "money", "percent": "percent", "duration": "duration"}
     return kinds.get(unit.dimension, "quantity")
+
+
+def _is_on_stopwatch(amount: float, unit: Unit, slack: float, written: str) -> bool:
+    """Whether "2:11:46" or "3:45" is this duration, read from hours or from minutes."""
+    parts = [int(part) for part in re.findall(r"\d+", written)[:3]]
+    seconds = sum(part * 60**place for place, part in enumerate(reversed(parts)))
+    return any(abs(amount - length / unit.factor) <= slack for length in (seconds, seconds * 60))
