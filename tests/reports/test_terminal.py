@@ -42,7 +42,7 @@ def test_findings_come_first_with_their_quotes(mixed):
 def test_ten_thousand_runs_fit_a_screen_or_two(mixed):
     text = printed(print_audit, repeated(mixed, 10_000), width=80)
     assert "5,000 alarms in 5,000 runs" in text
-    assert "5,000 of 10,000 (49%–51%)" in text
+    assert re.search(r"5,000 of 10,000 \(49%–51%\) +1\.5×", text)
     assert len(text.splitlines()) < 60
     assert max(map(len, text.splitlines())) <= 80
 
@@ -53,7 +53,7 @@ def test_an_error_comes_before_a_commoner_warning(mixed):
     audit.runs[0] = with_findings(audit.runs[0], finding_at(step, "", severity="error", origin="judge"))
     text = printed(print_audit, audit)
     assert text.index("error own") < text.index("warning handoff-loss")
-    assert text.count("found by the judge") == 1
+    assert text.count("by the judge") == 1
 
 
 def test_unknown_is_never_shown_as_zero():

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from agenttrace.model.results import RunResult
 from agenttrace.pipeline.result import Audit
 from agenttrace.reports.audit_summary import gaps, headline, period, problems, summed_waste, worst_first
-from agenttrace.reports.edges import edge_rows
+from agenttrace.reports.edges import edge_rows, lossiest_first
 from agenttrace.reports.flow import Arrow, diagram
 from agenttrace.reports.incident_page import PAGE_BYTES, STYLES, incident_part
 from agenttrace.reports.page import render_page, render_part
@@ -54,10 +54,10 @@ def _size(result: RunResult) -> tuple[int, int]:
 
 def _overview(audit: Audit, runs: Sequence[RunResult], links: Mapping[str, str]) -> str:
     found = problems(runs)[:MAX_PROBLEMS]
-    edges = edge_rows(runs)
+    edges = lossiest_first(edge_rows(runs))
     spent = spending(runs)
     arrows = [
-        Arrow(edge.sender, edge.receiver, f"{edge.lossy:,} of {edge.checked:,} lossy", edge.handoffs, "error")
+        Arrow(edge.sender, edge.receiver, f"{edge.loss_label()} lossy", edge.handoffs, "error")
         if edge.lossy
         else Arrow(edge.sender, edge.receiver, edge.kinds_label, edge.handoffs)
         for edge in edges

@@ -1,6 +1,5 @@
 """The agent flow diagram, for one run or many."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -95,7 +94,3 @@ def _most_telling(arrows: Sequence[Arrow]) -> list[Arrow]:
 
 def _short(text: str) -> str:
     return clip(defused(text), LABEL_CHARS)
-
-
-def kinds_label(kinds: Counter[str]) -> str:
-    return ", ".join(kind if count == 1 else f"{kind} ×{count:,}" for kind, count in kinds.items())

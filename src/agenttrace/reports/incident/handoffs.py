@@ -1,12 +1,14 @@
 """Who handed what to whom in one run, with the edges where something went missing."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agenttrace.model.findings import Finding
 from agenttrace.model.results import FactPath, RunResult
 from agenttrace.model.run import Run
-from agenttrace.reports.flow import Arrow, Diagram, diagram, kinds_label
+from agenttrace.reports.edges import edge_rows
+from agenttrace.reports.flow import Arrow, Diagram, diagram
 from agenttrace.reports.formatting import money, plural
 
 _VERBS = {
@@ -22,11 +24,11 @@ def flow(
     run: Run, result: RunResult, expected: FactPath | None, cards: Sequence[tuple[Finding, str]]
 ) -> Diagram | None:
     """`cards` pairs each finding on the page with its id, so that a lossy arrow can link to it."""
-    kinds: dict[Ends, Counter[str]] = defaultdict(Counter)
-    for handoff in result.handoffs:
-        kinds[handoff.sender, handoff.receiver][handoff.kind] += 1
+    plain = [
+        Arrow(edge.sender, edge.receiver, edge.kinds_label, edge.handoffs) for edge in edge_rows([result])
+    ]
     if run.answer_step is not None:
-        kinds[run.answer_step.agent, None] = Counter()
+        plain.append(Arrow(run.answer_step.agent, None, ""))
     losses: dict[Ends, tuple[str, str]] = {
         (edge.sender, edge.receiver): (f"lost {plural(edge.lost_facts, 'fact')}", "")
         for edge in result.edges
@@ -36,10 +38,10 @@ def flow(
         losses[expected.agent, None] = f"dropped {expected.fact}", ""
     losses |= _found_losses(cards)
     arrows = [
-        Arrow(*ends, losses[ends][0], count.total(), "error", losses[ends][1])
-        if ends in losses
-        else Arrow(*ends, kinds_label(count), count.total())
-        for ends, count in kinds.items()
+        replace(arrow, label=loss[0], href=loss[1], tone="error")
+        if (loss := losses.get((arrow.sender, arrow.receiver)))
+        else arrow
+        for arrow in plain
     ]
     notes = {
         a.name: a.role if a.cost_usd is None else f"{a.role} · {money(a.cost_usd)}" for a in result.agents

@@ -11,7 +11,7 @@ from agenttrace.model.findings import Finding
 from agenttrace.model.results import RunResult, Totals
 from agenttrace.reports import wording
 from agenttrace.reports.audit_summary import gaps
-from agenttrace.reports.edges import edge_rows
+from agenttrace.reports.edges import edge_rows, lossiest_first
 from agenttrace.reports.formatting import clip, compact, money, number, percent, plural, share
 from agenttrace.reports.quotes import Piece, quotes
 from agenttrace.reports.safe_text import terminal_text
@@ -90,7 +90,7 @@ def print_finding(console: Console, finding: Finding, run_id: str = "", extent: 
         clip(finding.agent or "", NAME_CHARS),
         "" if finding.step is None else f"step {finding.step}",
         run_id and f"run {wording.short_id(run_id)}",
-        "found by the judge" if finding.origin == "judge" else "",
+        "by the judge" if finding.origin == "judge" else "by rule",
     )
     title = Text.assemble(
         (finding.severity, STYLES[finding.severity]), " ", terminal_text(finding.rule, "bold")
@@ -108,7 +108,7 @@ def print_finding(console: Console, finding: Finding, run_id: str = "", extent: 
 
 
 def print_handoffs(console: Console, runs: Sequence[RunResult]) -> None:
-    if not (edges := edge_rows(runs)):
+    if not (edges := lossiest_first(edge_rows(runs))):
         return
     heading(console, "Handoffs")
     rows = [
@@ -116,13 +116,13 @@ def print_handoffs(console: Console, runs: Sequence[RunResult]) -> None:
             f"{clip(edge.sender, NAME_CHARS)} → {clip(edge.receiver, NAME_CHARS)}",
             edge.kinds_label,
             terminal_text(edge.loss_label(interval=len(runs) > 1), "red" if edge.lossy else ""),
-            percent(edge.kept) if edge.kept is not None else "",
+            edge.compression_label,
         )
         for edge in edges[:MAX_ROWS]
     ]
     table(
         console,
-        ["from → to", "handed", "lossy (95% interval)" if len(runs) > 1 else "lossy", "#text kept"],
+        ["from → to", "handed", "lossy (95% interval)" if len(runs) > 1 else "lossy", "#compression"],
         rows,
         len(edges) - MAX_ROWS,
     )
