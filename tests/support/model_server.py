@@ -98,6 +98,9 @@ class ModelServer:
             "ANTHROPIC_BASE_URL": self.url,
             "GOOGLE_GEMINI_BASE_URL": self.url,
             "GEMINI_API_BASE": self.url,
+            # Or litellm would fetch these from the network.
+            "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
             **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), "unused"),
         }
 

@@ -78,10 +78,10 @@ class ModelCall:
         self._open[self.span.get_span_context().span_id] = self
 
     @staticmethod
-    def current() -> "ModelCall | None":
-        """The call that this code is running on behalf of, as when litellm uses the openai client."""
+    def enclosing() -> "ModelCall | None":
+        """The call on whose behalf this code runs, as when litellm uses the openai client."""
         call = context.get_value(_CALL_KEY)
-        return call if isinstance(call, ModelCall) and call.in_flight else None
+        return call if isinstance(call, ModelCall) else None
 
     @classmethod
     def note_child(cls, parent_id: int, attributes: Mapping[str, Any]) -> None:
@@ -136,14 +136,16 @@ class ModelCall:
 
 def _usage_attributes(reply: Reply) -> dict[str, Any]:
     usage = reply.usage
-    estimate = None if usage.reasoning_tokens is not None else usage.reasoning_estimate or _estimate(reply)
-    basis = "reported" if usage.reasoning_tokens is not None else "estimated" if estimate else "unknown"
+    estimate = None if usage.reasoning_tokens else usage.reasoning_estimate or _estimate(reply)
+    # A zero beside visible thinking is a server's default, not a count.
+    reported = None if estimate else usage.reasoning_tokens
+    basis = "estimated" if estimate else "unknown" if reported is None else "reported"
     return {
         "gen_ai.usage.input_tokens": usage.input_tokens,
         "gen_ai.usage.output_tokens": usage.output_tokens,
         "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
         "gen_ai.usage.cache_write.input_tokens": usage.cache_write_tokens,
-        "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
+        "gen_ai.usage.reasoning.output_tokens": reported,
         ours.REASONING_ESTIMATE: estimate,
         ours.REASONING_BASIS: basis,
     }

@@ -25,6 +25,11 @@ def tool_response(call_id: str | None, response: object) -> Json:
     return {"type": "tool_call_response", "id": call_id, "response": response}
 
 
+def server_tool_call(call_id: str | None, name: str | None, details: object) -> Json:
+    """A tool that the provider ran itself, such as its web search."""
+    return {"type": "server_tool_call", "id": call_id, "name": name, "server_tool_call": details}
+
+
 def attachment(kind: str) -> Json:
     """An image, a sound or a file. That it was there is recorded, and its bytes are not."""
     modality = next((name for name in ("image", "audio", "video") if name in kind), "document")

@@ -16,7 +16,7 @@ Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
 class Patches:
     def __init__(self) -> None:
         self._active = True
-        self._undo: list[Callable[[], None]] = []
+        self._undo: list[Callable[[], object]] = []
 
     def on_import(self, name: str, patch: Callable[[ModuleType], None]) -> None:
         """Patch the module now if it is loaded, and otherwise when the host imports it."""
@@ -28,7 +28,7 @@ class Patches:
 
         wrapt.register_post_import_hook(hook, name)
 
-    def on_undo(self, action: Callable[[], None]) -> None:
+    def on_undo(self, action: Callable[[], object]) -> None:
         self._undo.append(action)
 
     def wrap(self, owner: Any, name: str, wrapper: Wrapper) -> None:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.sdk.resources import SERVICE_NAME, Resource
-from opentelemetry.sdk.trace import ReadableSpan, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
 
+from agenttrace.instrumentation import parents
 from agenttrace.instrumentation.calls import ModelCall
 from agenttrace.instrumentation.export import PATIENCE_SECONDS, Outbox
 from agenttrace.instrumentation.guard import guarded, logger
@@ -23,6 +25,10 @@ class Tap(SpanProcessor):
 
     def __init__(self, provider: Any, outbox: Callable[[], Outbox | None]) -> None:
         self._provider, self._outbox = provider, outbox
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        with guarded:
+            parents.note_start(span)
 
     def on_end(self, span: ReadableSpan) -> None:
         with guarded:
@@ -82,13 +88,27 @@ class _FollowingTracer(trace.Tracer):
 
 def global_provider(service_name: str | None) -> trace.TracerProvider:
     """The host's provider, or else a new stand-in."""
-    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        limits = SpanLimits()
-        if not any(name in os.environ for name in _ATTRIBUTE_LIMITS):
-            limits = SpanLimits(max_span_attributes=_MAX_ATTRIBUTES)
-        resource = Resource.create({SERVICE_NAME: service_name} if service_name else {})
-        trace.set_tracer_provider(StandIn(resource=resource, span_limits=limits, shutdown_on_exit=False))
+    current = trace.get_tracer_provider()
+    if isinstance(current, trace.ProxyTracerProvider):
+        trace.set_tracer_provider(_stand_in(service_name))
+    elif _is_vendor_telemetry(current):
+        trace._TRACER_PROVIDER = _stand_in(service_name)
     return trace.get_tracer_provider()
+
+
+def _stand_in(service_name: str | None) -> StandIn:
+    is_limited = any(name in os.environ for name in _ATTRIBUTE_LIMITS)
+    return StandIn(
+        resource=Resource.create({SERVICE_NAME: service_name} if service_name else {}),
+        span_limits=SpanLimits(max_span_attributes=None if is_limited else _MAX_ATTRIBUTES),
+        shutdown_on_exit=False,
+    )
+
+
+def _is_vendor_telemetry(provider: object) -> bool:
+    """Some CrewAI releases make their usage reporting the global provider. Prompts must never go there."""
+    resource = getattr(provider, "resource", None)
+    return isinstance(resource, Resource) and resource.attributes.get(SERVICE_NAME) == "crewAI-telemetry"
 
 
 def yield_to_host(patches: Patches, join: Callable[[trace.TracerProvider], None]) -> None:
@@ -98,7 +118,7 @@ def yield_to_host(patches: Patches, join: Callable[[trace.TracerProvider], None]
         current, provider = trace._TRACER_PROVIDER, args[0]
         if not isinstance(current, StandIn):
             wrapped(*args, **kwargs)
-        elif provider is not current:
+        elif provider is not current and not _is_vendor_telemetry(provider):
             trace._TRACER_PROVIDER = current.successor = provider
             with guarded:
                 join(provider)

@@ -4,14 +4,17 @@ import atexit
 import os
 import threading
 from collections.abc import Iterable
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 from opentelemetry.trace import TracerProvider
 
-from agenttrace.instrumentation import destinations, providers, spans
+from agenttrace.instrumentation import clients, destinations, propagation, providers, spans
+from agenttrace.instrumentation.clients.streams import Watcher
 from agenttrace.instrumentation.export import Outbox
 from agenttrace.instrumentation.guard import guarded
 from agenttrace.instrumentation.patching import Patches
+from agenttrace.redaction import Redactor
 
 
 class Recording:
@@ -21,8 +24,7 @@ class Recording:
         self._patches = Patches()
         self._outbox: Outbox | None = None
         self._joined: list[TracerProvider] = []
-        self._content: bool | None = None
-        self._kinds: Iterable[str] | None = None
+        self._options: dict[str, Any] = {}
 
     def flush(self) -> bool:
         """Deliver the spans that have ended. False if any span was lost or is still waiting."""
@@ -37,6 +39,7 @@ class Recording:
             _recording = None
         atexit.unregister(self.shutdown)
         self._patches.undo()
+        Watcher.abandon_all()
         self._send_to(None)
         spans.source.provider = None
 
@@ -49,16 +52,25 @@ class Recording:
     def _start(self) -> None:
         atexit.register(self.shutdown)
         providers.yield_to_host(self._patches, self._join)
+        propagation.install(self._patches, self._for_child)
+        clients.install(self._patches)
+
+    def _for_child(self) -> propagation.Resume:
+        options = {name: self._options.get(name) for name in ("service_name", "endpoint", "store")}
+        return partial(_resume, options, spans.source.redactor)
 
     def _join(self, provider: TracerProvider) -> None:
         if provider not in self._joined:
             self._joined.append(provider)
             providers.tap(provider, lambda: self._outbox)
 
-    def _protect(self, kinds: Iterable[str] | None, content: bool | None) -> None:
-        self._kinds = self._kinds if kinds is None else kinds
-        self._content = self._content if content is None else content
-        spans.source.redactor = spans.policy(self._kinds, self._content)
+    def _configure(self, given: dict[str, Any], is_first: bool) -> None:
+        place = given["endpoint"], given["store"]
+        self._options |= {name: value for name, value in given.items() if value is not None}
+        spans.source.redactor = spans.policy(self._options.get("redact"), self._options.get("content"))
+        if is_first or any(place):
+            self._options["endpoint"], self._options["store"] = place
+            self._send_to(destinations.choose(*place))
 
     def _send_to(self, destination: destinations.Destination | None) -> None:
         previous, self._outbox = self._outbox, destination and Outbox(destination)
@@ -90,11 +102,18 @@ def init(
         is_first = _recording is None
         _recording = recording = _recording or Recording()
         with guarded:
-            recording._protect(redact, content)
-            if is_first or endpoint or store:
-                recording._send_to(destinations.choose(endpoint, None if store is None else os.fspath(store)))
+            given = {"service_name": service_name, "endpoint": endpoint, "redact": redact, "content": content}
+            recording._configure(given | {"store": store and os.fspath(store)}, is_first)
+        with guarded:
             if is_first:
                 recording._start()
             spans.source.provider = tracer_provider or spans.source.provider
             recording._join(spans.source.provider or providers.global_provider(service_name))
+    return recording
+
+
+def _resume(options: dict[str, Any], redactor: Redactor) -> Recording:
+    """In a worker process. One that was forked is recording already, and one that was spawned may be."""
+    recording = _recording or init(**options)
+    spans.source.redactor = redactor
     return recording

@@ -8,6 +8,7 @@ from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, TracerProvider
 
 from agenttrace.instrumentation.guard import logger
+from agenttrace.instrumentation.parents import parent_context
 from agenttrace.instrumentation.values import as_text
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.redaction import Redactor
@@ -44,7 +45,7 @@ source = _Source()
 
 
 def start(name: str, attributes: dict[str, Any], kind: SpanKind = SpanKind.INTERNAL) -> Span:
-    return source.tracer().start_span(name, kind=kind, attributes=present(attributes))
+    return source.tracer().start_span(name, parent_context(), kind, attributes=present(attributes))
 
 
 def present(attributes: dict[str, Any]) -> dict[str, Any]:

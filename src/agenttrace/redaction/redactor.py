@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import re2
@@ -74,6 +74,9 @@ class Redactor:
         if kinds is None:
             kinds = os.environ.get(KINDS_VARIABLE, "")
         return cls(kinds, content=content, key=os.environ.get(KEY_VARIABLE))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.kinds, self.content, os.fsdecode(self._key))
 
     def may_change(self, payload: bytes) -> bool:
         """False if redaction is sure to leave this UTF-8 text or serialised protobuf as it is."""
@@ -166,6 +169,11 @@ class Redactor:
     def _placeholder(self, kind: str, identity: str) -> str:
         digest = hmac.digest(self._key, identity.encode(errors="surrogatepass"), "sha256")
         return f"[{kind}:{digest[:6].hex()}]"
+
+
+@lru_cache(maxsize=8)
+def _rebuilt(kinds: frozenset[str], content: bool, key: str) -> Redactor:
+    return Redactor(kinds, content=content, key=key)
 
 
 def _loosened(pattern: str) -> str:

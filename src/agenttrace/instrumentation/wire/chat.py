@@ -25,8 +25,6 @@ def prompt(body: Json) -> Prompt:
 
 
 def reply(response: Json) -> Reply:
-    usage = fields(response.get("usage"))
-    cache = fields(usage.get("prompt_tokens_details"))
     return Reply(
         id=response.get("id"),
         model=response.get("model"),
@@ -34,15 +32,20 @@ def reply(response: Json) -> Reply:
             _message(fields(choice.get("message"))) | {"finish_reason": choice.get("finish_reason")}
             for choice in each(response.get("choices"))
         ],
-        usage=Usage(
-            input_tokens=usage.get("prompt_tokens"),
-            output_tokens=usage.get("completion_tokens"),
-            cached_tokens=cache.get("cached_tokens", usage.get("prompt_cache_hit_tokens")),
-            cache_write_tokens=cache.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"),
-            reasoning_tokens=dig(usage, "completion_tokens_details", "reasoning_tokens"),
-        ),
+        usage=usage(fields(response.get("usage"))),
         service_tier=response.get("service_tier"),
         error=common.error_of(response),
+    )
+
+
+def usage(counts: Json) -> Usage:
+    cache = fields(counts.get("prompt_tokens_details"))
+    return Usage(
+        input_tokens=counts.get("prompt_tokens"),
+        output_tokens=counts.get("completion_tokens"),
+        cached_tokens=cache.get("cached_tokens", counts.get("prompt_cache_hit_tokens")),
+        cache_write_tokens=cache.get("cache_write_tokens") or counts.get("cache_creation_input_tokens"),
+        reasoning_tokens=dig(counts, "completion_tokens_details", "reasoning_tokens"),
     )
 
 
