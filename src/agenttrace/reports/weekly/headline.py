@@ -1,0 +1,223 @@
+"""The top of the report: what happened, four figures, and why the cost changed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agenttrace.analyzers.trends.cost_change import CostChange
+from agenttrace.analyzers.trends.figures import Figures
+from agenttrace.analyzers.trends.periods import week_name
+from agenttrace.reports.formatting import UNKNOWN, compact, money, number, percent, plural
+from agenttrace.reports.weekly import dates
+from agenttrace.reports.weekly.report import Report
+
+Quoter = Callable[[str], str]
+"""Makes a name from the trace safe to put in a sentence of the format being written."""
+
+STEADY = 0.02
+"""A smaller change is called about the same."""
+MOSTLY = 0.6
+_CAUSES = {
+    "Volume": ("there were more runs", "there were fewer runs"),
+    "Tokens per run": ("each run used more tokens", "each run used fewer tokens"),
+    "Price": ("the average token cost more", "the average token cost less"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    label: str
+    value: str
+    change: str
+    tone: str
+    before: str
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One line of the change in cost."""
+
+    label: str
+    before: str
+    now: str
+    usd: float
+    amount: str
+
+
+def title(report: Report) -> str:
+    return f"{'Weekly cost' if report.period.week else 'Cost'} and failure report"
+
+
+def unit(report: Report) -> str:
+    return "week" if report.period.week else "period"
+
+
+def dateline(report: Report) -> str:
+    period = report.period
+    return " · ".join(filter(None, [dates.span(period), period.week, str(period.start.tzinfo)]))
+
+
+def lede(report: Report) -> str:
+    if report.trend.now.runs:
+        return f"{_spend_sentence(report)} {_failure_sentence(report)}"
+    text = f"No run started in {report.period.week or dates.span(report.period)}."
+    if not (days := report.recorded_days):
+        return f"{text} No other date has data either."
+    text += f" There is data for {dates.stretches(days)}."
+    latest = week_name(days[-1])
+    return text if latest == report.period.week else f"{text} For the latest, use `--week {latest}`."
+
+
+def figures(report: Report) -> list[Figure]:
+    now, before = report.trend.now.figures, report.trend.before.figures
+
+    def figure(label: str, show: Callable[[Figures], str], change: str, worse: bool | None) -> Figure:
+        tone = (
+            "muted"
+            if worse is None or not change.startswith(("up", "down"))
+            else "error"
+            if worse
+            else "good"
+        )
+        return Figure(label, show(now), change, tone, show(before) if before.runs else "")
+
+    spent = _change(now.cost_usd, before.cost_usd) if _spend_comparable(report) else ""
+    each = _change(now.cost_per_success, before.cost_per_success) if _alike_priced(now, before) else ""
+    points = _points(now, before)
+    return [
+        figure("Spend", spend, spent, None),
+        figure("Runs", lambda f: number(f.runs), _change(now.runs, before.runs) * report.comparable, None),
+        figure("Failure rate", lambda f: rate(f.failure_rate), points, points.startswith("up")),
+        figure("Cost per successful run", _per_success, each, each.startswith("up")),
+    ]
+
+
+def spend(figures: Figures) -> str:
+    return _at_least(figures, figures.cost_usd)
+
+
+def rate(share: float | None) -> str:
+    """To a tenth of a point, since failure rates are small and their changes smaller."""
+    if share is None or share in (0, 1):
+        return percent(share)
+    return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
+
+
+def signed(usd: float | None) -> str:
+    return UNKNOWN if usd is None else ("+" if usd > 0 else "−" if usd < 0 else "") + money(abs(usd))
+
+
+def parts(change: CostChange) -> list[Part]:
+    """The three parts and their total, rounded so that they add up as they are printed."""
+    now, before = change.now, change.before
+    larger = max(now.cost_usd, before.cost_usd)
+    digits = 2 if larger >= 0.1 else 4 if larger >= 0.001 else 6
+    ends = [round(round(side.cost_usd, digits) * 10**digits) for side in (before, now)]
+    exact = [usd * 10**digits for usd in (change.volume_usd, change.tokens_per_run_usd, change.price_usd)]
+    units = [round(value) for value in exact]
+    while gap := ends[1] - ends[0] - sum(units):
+        step = 1 if gap > 0 else -1
+        # A factor that did not move keeps its zero.
+        units[max(range(3), key=lambda at: (exact[at] != 0, step * (exact[at] - units[at])))] += step
+
+    def dollars(count: int) -> str:
+        return f"${abs(count) / 10**digits:,.{digits}f}"
+
+    sides = (before, now)
+    rows = {
+        "Volume": [plural(side.runs, "run") for side in sides],
+        "Tokens per run": [compact(side.tokens_per_run) for side in sides],
+        "Price": [f"{money(side.usd_per_token * 1e6)}/M tokens" for side in sides],
+        "Spend": [dollars(end) for end in ends],
+    }
+    return [
+        Part(label, old, new, n / 10**digits, ("+" if n > 0 else "−" if n < 0 else "") + dollars(n))
+        for (label, (old, new)), n in zip(rows.items(), (*units, sum(units)), strict=True)
+    ]
+
+
+def movers(report: Report, quote: Quoter) -> str:
+    """Which workflow, agent and model moved most in the direction of the whole."""
+    change = report.trend.cost_change
+    if not (change and change.total_usd and _spend_comparable(report)):
+        return ""
+    sign, found = 1 if change.total_usd > 0 else -1, []
+    for by in ("workflow", "agent", "model"):
+        rows = report.trend.breakdowns[by].rows
+        top = max(rows, key=lambda row: sign * (row.change_usd or 0), default=None)
+        if top and len(rows) > 1 and top.name and sign * (top.change_usd or 0) > 0:
+            found.append(f"{by} {quote(top.name)} ({signed(top.change_usd)})")
+    return f"The largest {'rises' if sign > 0 else 'falls'}: {', '.join(found)}." if found else ""
+
+
+def _spend_sentence(report: Report) -> str:
+    now, before = report.trend.now.figures, report.trend.before.figures
+    if now.cost_usd is None:
+        return f"Spend is unknown, since no model call {'had a price' if now.llm_calls else 'was recorded'}."
+    if not (_spend_comparable(report) and (change := _change(now.cost_usd, before.cost_usd))):
+        return f"Spend {'so far is' if report.unfinished else 'was'} {spend(now)}."
+    if not change.startswith(("up", "down")):
+        return f"Spend was {spend(now)}, about the same as the {unit(report)} before."
+    return f"Spend was {spend(now)}, {change} on the {unit(report)} before{_cause(report.trend.cost_change)}."
+
+
+def _cause(change: CostChange | None) -> str:
+    if change is None:
+        return ""
+    rose = change.total_usd > 0
+    amounts = change.volume_usd, change.tokens_per_run_usd, change.price_usd
+    pushes = zip((usd if rose else -usd for usd in amounts), _CAUSES.values(), strict=True)
+    causes = sorted(((usd, words[not rose]) for usd, words in pushes if usd > 0), reverse=True)
+    if not causes:
+        return ""
+    alone = causes[0][0] >= MOSTLY * sum(usd for usd, _ in causes)
+    return ", mostly because " + " and ".join(words for _, words in causes[: 1 if alone else 2])
+
+
+def _failure_sentence(report: Report) -> str:
+    now, before = report.trend.now.figures, report.trend.before.figures
+    runs = plural(now.runs or 0, "run")
+    if now.failed_runs:
+        text = f"{now.failed_runs:,} of {runs} failed ({rate(now.failure_rate)})"
+    else:
+        text = "The one run did not fail" if now.runs == 1 else f"None of the {runs} failed"
+    if not before.runs:
+        return f"{text}."
+    direction = _points(now, before).partition(" ")[0]
+    if direction in ("up", "down"):
+        return f"{text}, {direction} from {rate(before.failure_rate)}."
+    return f"{text}, the same rate as the {unit(report)} before."
+
+
+def _spend_comparable(report: Report) -> bool:
+    return report.comparable and _alike_priced(report.trend.now.figures, report.trend.before.figures)
+
+
+def _alike_priced(now: Figures, before: Figures) -> bool:
+    """A move to a model with no price must not pass for a saving."""
+    shares = [side.unpriced_calls / (side.llm_calls or 1) for side in (now, before)]
+    return abs(shares[0] - shares[1]) < STEADY
+
+
+def _per_success(figures: Figures) -> str:
+    return _at_least(figures, figures.cost_per_success) if figures.successful_runs else "no success"
+
+
+def _at_least(figures: Figures, usd: float | None) -> str:
+    return ("at least " if usd is not None and figures.unpriced_calls else "") + money(usd)
+
+
+def _change(now: float | None, before: float | None) -> str:
+    if now is None or not before:
+        return ""
+    ratio = now / before - 1
+    if abs(ratio) < STEADY:
+        return "about the same" if ratio else "no change"
+    return f"{'up' if ratio > 0 else 'down'} {percent(abs(ratio))}"
+
+
+def _points(now: Figures, before: Figures) -> str:
+    if now.failure_rate is None or before.failure_rate is None:
+        return ""
+    # From the rates as they are printed, so that a reader's own subtraction agrees.
+    points = round(100 * (round(now.failure_rate, 3) - round(before.failure_rate, 3)), 1)
+    return f"{'up' if points > 0 else 'down'} {abs(points):.1f} points" if points else "no change"

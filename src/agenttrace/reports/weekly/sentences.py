@@ -1,0 +1,173 @@
+"""What the page and the Markdown both say below the headline. Backticks enclose code."""
+
+from agenttrace.analyzers.engine import all_rules
+from agenttrace.analyzers.trends.anomalies import MIN_DAYS, Anomaly
+from agenttrace.analyzers.trends.problems import RUN_ERROR, Problem
+from agenttrace.analyzers.wording import listed
+from agenttrace.model.mast import MODES
+from agenttrace.reports import wording
+from agenttrace.reports.formatting import compact, duration, money, percent, plural, share
+from agenttrace.reports.weekly import dates
+from agenttrace.reports.weekly.headline import Quoter, unit
+from agenttrace.reports.weekly.report import Report
+
+ID_CHARS = 16
+NOT_RECORDED = "(not recorded)"
+
+
+def warnings(report: Report) -> list[str]:
+    """What a reader must know before trusting the headline."""
+    now, before, name = report.trend.now, report.trend.before, unit(report)
+    found = list(report.notes)
+    if now.runs and report.unfinished:
+        found.append(f"This {name} is not over, so its totals are not compared with the one before.")
+    if now.runs and not before.runs:
+        found.append(f"The {name} before has no runs, so there is nothing to compare with.")
+    if now.runs and (first := report.records_begin):
+        found.append(
+            f"The data begins on {dates.day(first)}, partway through the {name} before, "
+            "so rates are compared and totals are not."
+        )
+    for side, when in ((now, ""), (before, f" of the {name} before")):
+        if now.runs and (unpriced := side.figures.unpriced_calls):
+            calls = plural(side.figures.llm_calls, "model call")
+            found.append(
+                f"Spend leaves out {unpriced:,} of the {calls}{when}, for want of a price or token count."
+            )
+    if now.runs:
+        found += wording.caveats(now.runs)
+    if now.runs and before.coverage.sampled and not now.coverage.sampled:
+        found.append(f"Traces were sampled in the {name} before, so its totals cover only what was kept.")
+    if report.untimed_runs:
+        found.append(
+            f"Left out: {plural(report.untimed_runs, 'run')} with no timestamps, and so in no {name}. "
+            "`agenttrace audit` covers such runs."
+        )
+    if report.skipped:
+        found.append(f"Left out: {plural(report.skipped, 'piece')} of input that could not be read.")
+    return found
+
+
+def problem_title(problem: Problem) -> str:
+    if problem.rule == RUN_ERROR:
+        return "Runs ended in an error"
+    rule = all_rules().get(problem.rule)
+    return (rule and rule.summary.rstrip(".")) or problem.rule
+
+
+def extent(report: Report, problem: Problem) -> str:
+    """Such as "6 runs (5%), up from 1"."""
+    text = f"{plural(problem.runs, 'run')} ({percent(problem.runs / len(report.trend.now.runs))})"
+    if not report.comparable:
+        return text
+    if not problem.runs_before:
+        return f"{text}, new this {unit(report)}"
+    if problem.runs == problem.runs_before:
+        return f"{text}, as many as the {unit(report)} before"
+    return f"{text}, {'up' if problem.runs > problem.runs_before else 'down'} from {problem.runs_before:,}"
+
+
+def loss(problem: Problem) -> str:
+    if problem.wasted_usd:
+        return f"{money(problem.wasted_usd)} wasted"
+    runs = "That run" if problem.runs == 1 else "Those runs"
+    return "Cost unknown" if problem.cost_usd is None else f"{runs} cost {money(problem.cost_usd)}"
+
+
+def where(problem: Problem, quote: Quoter) -> str:
+    """Such as "scout and lead, in support"."""
+    agents, workflows = (
+        listed(quote(name) for name, _ in counts) for counts in (problem.agents, problem.workflows)
+    )
+    return f"{agents}, in {workflows}" if agents else workflows
+
+
+def show_command(report: Report, run_id: str) -> str:
+    return f"agenttrace show {run_id[:ID_CHARS]} {report.show_arguments}".strip()
+
+
+def anomaly(item: Anomaly, quote: Quoter) -> str:
+    return (
+        f"{quote(item.agent)} used {compact(item.tokens)} tokens on {dates.day(item.day)}, "
+        f"{item.tokens / item.usual_tokens:,.1f} times its usual {compact(item.usual_tokens)}, "
+        f"in {plural(item.runs, 'run')} (usually {round(item.usual_runs):,})."
+    )
+
+
+def no_anomaly(report: Report) -> str:
+    if report.trend.anomalies is None:
+        return f"It takes {MIN_DAYS} days of an agent's token counts to tell whether a day is unusual."
+    return "No agent's daily use stood out."
+
+
+def mode_name(mast: str) -> str:
+    return f"{mast} {MODES.get(mast, '')}".strip()
+
+
+def latency(report: Report) -> str:
+    now, before = report.trend.now.figures, report.trend.before.figures
+    if now.p50_seconds is None:
+        return "Run times are unknown."
+    text = (
+        f"The median run took {duration(now.p50_seconds)} (p50), and the p95 was {duration(now.p95_seconds)}"
+    )
+    if before.p50_seconds is not None:
+        text += f", against {duration(before.p50_seconds)} and {duration(before.p95_seconds)} before"
+    return f"{text}."
+
+
+def cache(report: Report) -> str:
+    now, before = report.trend.now, report.trend.before
+    saved, cached = now.cache_savings_usd, now.cached_tokens
+    if saved is None and cached is None:
+        return "No call reported its use of the prompt cache, so savings are unknown."
+    if not (saved or cached):
+        return "The prompt cache served no tokens."
+    text = f"The prompt cache served {percent(share(cached, now.figures.input_tokens))} of input tokens"
+    text = text if cached is not None else "The prompt cache was written to"
+    if saved is None:
+        return f"{text}; what that saved is unknown."
+    text += f" and saved {money(saved)}" if saved >= 0 else f" and cost {money(-saved)} more than it saved"
+    if report.comparable and before.cache_savings_usd is not None:
+        text += f", against savings of {money(before.cache_savings_usd)} before"
+    return f"{text}."
+
+
+def how_failed(report: Report) -> str:
+    outcomes, runs = report.trend.now.outcomes, len(report.trend.now.runs)
+    ways = []
+    if outcomes.scored:
+        ways.append(
+            f"Of {plural(outcomes.scored, 'run')} with a score, "
+            f"{outcomes.by_score:,} fell below the pass mark."
+        )
+    if runs > outcomes.scored:
+        ways.append(
+            f"Of {plural(runs - outcomes.scored, 'run')} with no score, "
+            f"{outcomes.by_error:,} ended in an error "
+            f"and another {outcomes.by_alarm:,} raised an alarm, which counts as failing."
+        )
+    if outcomes.unproven:
+        ways.append(
+            f"The successes include {plural(outcomes.unproven, 'run')} with no score and too little "
+            "recorded to check, so the true failure rate may be higher."
+        )
+    if outcomes.failed_cost_usd is not None:
+        ways.append(f"Failed runs cost {money(outcomes.failed_cost_usd)}.")
+    return " ".join(ways)
+
+
+def unpriced(report: Report, quote: Quoter) -> str:
+    if not (count := report.trend.now.figures.unpriced_calls):
+        return "Every model call was priced."
+    rows = [row for row in report.trend.breakdowns["model"].rows if row.now.unpriced_calls]
+    rows.sort(key=lambda row: -row.now.unpriced_calls)
+    models = listed(f"{quote(row.name or NOT_RECORDED)} ({row.now.unpriced_calls:,})" for row in rows)
+    return f"{plural(count, 'call')} had no price or no token count{': ' if models else ''}{models}."
+
+
+def unchecked(report: Report) -> str:
+    if not (count := report.trend.now.coverage.not_fully_checked):
+        return "Every rule could check every run."
+    runs = plural(len(report.trend.now.runs), "run")
+    return f"In {count:,} of {runs}, at least one rule had too little to go on."
