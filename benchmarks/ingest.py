@@ -29,6 +29,7 @@ import workload
 
 from agenttrace.collector.server import COMPACT_SECONDS
 from agenttrace.store import open_store
+from agenttrace.store.compaction import FILLING_SECONDS
 
 MLFLOW = "mlflow==3.18.*"
 CLIENTS = 2
@@ -67,7 +68,7 @@ def agenttrace_server() -> Server:
     def count(folder: Path) -> int:
         return sum(open_store(folder).index()["spans"].to_pylist())
 
-    return Server(command, "/healthz", count, COMPACT_SECONDS + 1)
+    return Server(command, "/healthz", count, FILLING_SECONDS + COMPACT_SECONDS)
 
 
 def mlflow_server(environment: Path) -> Server:

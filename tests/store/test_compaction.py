@@ -72,6 +72,15 @@ def test_a_full_file_is_never_rewritten(store, monkeypatch):
     assert (len(full), parts(store)) == (2, full)
 
 
+def test_files_that_come_fast_wait_a_while_to_make_a_full_one(store, monkeypatch):
+    add_files(store, range(1, 9))
+    monkeypatch.setattr(store_module, "FULL_BYTES", parts(store)[0].raw_bytes * 20)
+    monkeypatch.setattr(compaction, "FILLING_SECONDS", 500)
+    assert store.compact() == 0
+    monkeypatch.setattr(compaction, "FILLING_SECONDS", -60)
+    assert store.compact() == 8
+
+
 def test_another_writers_files_are_left_until_it_has_gone_quiet(store, monkeypatch):
     add_files(open_store(store.location), range(1, 10), time.time_ns())
     assert store.compact() == 0

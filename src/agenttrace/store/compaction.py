@@ -25,6 +25,8 @@ FULL_BYTES = 128 * 2**20
 """A file that holds this much OTLP is never merged again."""
 FAN_IN = 8
 """Files are merged this many of a like size at a time, so that a row is rewritten only a few times."""
+FILLING_SECONDS = 30
+"""Files that come fast may wait this long to make a full file in one merge and not two."""
 ABANDONED_SECONDS = 600
 """A writer merges its own files. After this long without a new one, anyone may."""
 
@@ -79,7 +81,10 @@ class Compactor:
         tiers = defaultdict(list)
         for part in waiting:
             tiers[int(math.log(max(part.raw_bytes, 2**16), FAN_IN))].append(part)
-        yield from (tier for tier in tiers.values() if len(tier) >= FAN_IN)
+        for tier in tiers.values():
+            filling = sum(part.raw_bytes for part in tier) >= full_bytes / 16
+            if len(tier) >= FAN_IN and not (filling and tier[0].modified > time.time() - FILLING_SECONDS):
+                yield tier
 
     def _merge(self, signal: Signal, sources: Sequence[Part]) -> int:
         if len(sources) < 2:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -44,12 +45,12 @@ def serialize(signal: Signal, row_groups: Iterable[pa.Table]) -> pa.Buffer:
 
 def slices(sizes: Sequence[int], enough: int) -> Iterator[slice]:
     """Runs of rows, each of which ends once its sizes add up to `enough`."""
-    start = total = 0
-    for end, size in enumerate(sizes, 1):
-        total += size
-        if total >= enough or end == len(sizes):
-            yield slice(start, end)
-            start, total = end, 0
+    totals = list(accumulate(sizes, initial=0))
+    start = 0
+    while start < len(sizes):
+        end = min(bisect_left(totals, totals[start] + enough), len(sizes))
+        yield slice(start, end)
+        start = end
 
 
 class Group(NamedTuple):
