@@ -34,7 +34,7 @@ def _request(data: bytes, request: _Request) -> _Request:
             raise ValueError("expected an object")
         _ids_to_base64(document)
         return json_format.ParseDict(document, request, ignore_unknown_fields=True)
-    except (ValueError, json_format.ParseError, RecursionError) as error:
+    except (ValueError, TypeError, OverflowError, RecursionError, json_format.ParseError) as error:
         raise AgentTraceError(f"not valid OTLP JSON: {str(error)[:300]}") from None
 
 

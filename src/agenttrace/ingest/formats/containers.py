@@ -64,11 +64,13 @@ def _read_frames(data: bytes, reading: Reading, depth: int) -> None:
 
 def _decompressed(data: bytes, reading: Reading) -> bytes:
     """As much as can be unpacked."""
-    name, stream, damaged = _opened(data)
-    unpacked = io.BytesIO()
+    packed, unpacked = io.BytesIO(data), io.BytesIO()
+    name, stream, damaged = _opened(packed, is_gzip=data.startswith(_GZIP))
     try:
         while chunk := stream.read1(limits.MIB):
             reading.count_unpacked(unpacked.write(chunk))
+            # Held against the part read so far, so that a large bomb is refused as quickly as a small one.
+            limits.check_unpacked(unpacked.tell(), packed.tell())
     except EOFError:
         reading.skip(f"the {name} stream is cut short")
     except (OSError, damaged) as error:
@@ -76,11 +78,11 @@ def _decompressed(data: bytes, reading: Reading) -> bytes:
     return unpacked.getvalue()
 
 
-def _opened(data: bytes) -> tuple[str, io.BufferedIOBase, type[Exception]]:
-    if data.startswith(_GZIP):
-        return "gzip", gzip.GzipFile(fileobj=io.BytesIO(data)), zlib.error
+def _opened(packed: io.BytesIO, is_gzip: bool) -> tuple[str, io.BufferedIOBase, type[Exception]]:
+    if is_gzip:
+        return "gzip", gzip.GzipFile(fileobj=packed), zlib.error
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return "zstd", zstd.ZstdFile(io.BytesIO(data)), zstd.ZstdError
+    return "zstd", zstd.ZstdFile(packed), zstd.ZstdError

@@ -69,7 +69,7 @@ def _read(file: _File) -> Telemetry:
     expected = file.named or Path(source).suffix.lower() in _DATA_SUFFIXES
     try:
         data = _contents(file.path)
-        reading = Reading(source, expected, limits.unpacked_limit(len(data)))
+        reading = Reading(source, expected, len(data))
         read_bytes(data, reading)
     except limits.TooLarge as error:
         return Telemetry(skipped=[Skipped(source, None, str(error))])

@@ -43,6 +43,10 @@ def read_observation(record: Record, reading: Reading) -> None:
     )
     attributes = original | _described(row, original, is_root=parent_id is None)
     attributes |= {key: value for key, value in metadata.items() if key.startswith("agenttrace.")}
+    if "openinference.span.kind" in original:
+        # Langfuse moves these two out of the attributes.
+        moved = {f"{side}.value": _content(row.get(side)) for side in ("input", "output")}
+        attributes = {key: text(value) for key, value in moved.items() if value is not None} | attributes
     if metadata:
         attributes.setdefault("metadata", text(metadata))
     if session := word(row, "sessionid"):

@@ -16,5 +16,8 @@ class TooLarge(Exception):
     """The whole file is refused."""
 
 
-def unpacked_limit(size: int) -> int:
-    return min(LARGEST_FILE, max(ALWAYS_UNPACKED, size * GREATEST_EXPANSION))
+def check_unpacked(unpacked: int, packed: int) -> None:
+    if unpacked > LARGEST_FILE:
+        raise TooLarge(f"unpacks to more than {LARGEST_FILE // MIB:,} MiB; split it")
+    if unpacked > max(ALWAYS_UNPACKED, packed * GREATEST_EXPANSION):
+        raise TooLarge(f"unpacks to more than {GREATEST_EXPANSION} times its size")

@@ -33,6 +33,9 @@ def read_span(record: Record, reading: Reading) -> None:
     )
     name, parent_id = word(record, "name") or "", optional_id(word(record, "parent_span_id", "parent_id"))
     attributes = {key: _value(value) for key, value in fields.table(record.get("attributes")).items()}
+    if ids is not record and (shown := word(attributes, "mlflow.traceRequestId")):
+        # Version 2 shows users this id, and not the one in the span's context.
+        ids = {**ids, "trace_id": shown}
     # A span that MLflow received over OTLP still has its own attributes.
     if not attributes.keys() & {conventions.OPERATION, "openinference.span.kind"}:
         attributes |= _described(name, attributes, is_root=parent_id is None)
@@ -53,8 +56,8 @@ def read_span(record: Record, reading: Reading) -> None:
 
 
 def _key(record: Record) -> SpanKey:
-    trace_id = fields.required_id(record, "trace_id").removeprefix("tr-")
-    return SpanKey(trace_id, fields.required_id(record, "span_id"))
+    trace_id = fields.required_id(record, "trace_id")
+    return SpanKey(trace_id.removeprefix("tr-") or trace_id, fields.required_id(record, "span_id"))
 
 
 def _value(value: Any) -> Any:

@@ -19,8 +19,7 @@ class Reading:
     source: str
     expected: bool
     """The user named this file, or its name says that it holds data."""
-    allowance: int
-    """How many bytes it may unpack to."""
+    size: int
     found: Telemetry = field(default_factory=Telemetry)
     messages: list[Record] = field(default_factory=list)
     """Chat messages that stood alone. Together they are one transcript."""
@@ -52,10 +51,7 @@ class Reading:
 
     def count_unpacked(self, size: int) -> None:
         self.unpacked += size
-        if self.unpacked > self.allowance:
-            raise limits.TooLarge(
-                f"unpacks to more than {self.allowance // limits.MIB:,} MiB, the limit for a file of its size"
-            )
+        limits.check_unpacked(self.unpacked, self.size)
 
 
 def cause(error: Exception) -> str:
