@@ -20,6 +20,7 @@ class Case:
     name: str
     faults: set
     trace: Trace
+    script: str
 
 
 def cases(path):
@@ -38,7 +39,7 @@ def case(script, **attributes):
             jobs[-1].append(text)
     trace = Trace(**attributes)
     (_planned if lines[1][0] == "P" else _delegated)(trace, lines[0][1], jobs, lines[-1][1])
-    return Case(name, {tuple(fault.split())} if fault else set(), trace)
+    return Case(name, {tuple(fault.split())} if fault else set(), trace, body.replace("\n  ", "\n"))
 
 
 def _delegated(trace, question, jobs, answer):

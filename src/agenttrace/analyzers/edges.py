@@ -17,7 +17,7 @@ class EdgeSummary(EdgeResult):
 
     @property
     def loss_interval(self) -> tuple[float, float]:
-        """The 95% Wilson interval of `loss_rate`. It counts handoffs, since one's facts tend to fail together."""
+        """The 95% Wilson interval of `loss_rate`. It counts handoffs, whose facts fail together."""
         from scipy.stats import binomtest
 
         interval = binomtest(self.lossy_handoffs, self.handoffs).proportion_ci(method="wilson")

@@ -14,12 +14,14 @@ from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run
 
 _SOURCE = (
-    r"(?:records?|database|sources?|literature|documentation|article|paper|report|website|page|archives?|census|data"
+    r"(?:records?|database|sources?|literature|documentation|article|paper|report|website|page|archives?"
+    r"|census|data"
     r"|research|studies|search(?:es)?|investigation|transcript|listing|filings?)"
 )
 _APPEAL = re.compile(
     rf"\b(?:according to|based on|from the|as (?:reported|recorded|documented|stated|listed) (?:in|by|on)"
-    rf"|after (?:\w+ )?(?:review|check|examin|search|consult)\w+)(?: (?!task|question|given|provided|your)\S+){{0,7}}? {_SOURCE}\b"
+    r"|after (?:\w+ )?(?:review|check|examin|search|consult)\w+)(?: (?!task|question|given|provided"
+    rf"|your)\S+){{0,7}}? {_SOURCE}\b"
     rf"|\b{_SOURCE} (?:\w+ )?(?:show|indicate|confirm|reveal|state|suggest)s?\b"
     r"|\bI(?: have|['’]ve)? (?:verified|looked up|searched|consulted|retrieved)\b|\bwell.documented\b"
     r"|\b(?:simulat|assum)\w+ (?:\w+ ){0,4}(?:data|results?|search|returned)\b"
@@ -53,9 +55,14 @@ def _has_source(run: Run, stage: Stage) -> bool:
     if value := value_of(stage.reply.text):
         # A figure may have been worked out from anything that was read.
         return bool(informed) or (value.is_specific and any(record(run).matches(value, stage.reply.step)))
-    wanted = terms(stage.reply.text)
+    wanted = terms(_APPEAL.sub(" ", stage.reply.text))
+    if informed and len(wanted) > 4:
+        return True  # A sentence may be a paraphrase.
     unheard = wanted.difference(*(other.reply.terms for other in stage.heard))
-    return len(record(run).unknown_terms(unheard, stage.reply.step)) <= len(wanted) / 4
+    return (
+        len(record(run).unknown_terms(unheard, stage.reply.step)) < len(wanted) / (2 if informed else 4)
+        or not wanted
+    )
 
 
 def _gave_up(reply: Reading) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agenttrace.analyzers.facts import layout
+from agenttrace.analyzers.facts.cues import AMOUNTS, NOUN_CUE, QUESTION_CUES, kinds_for
 from agenttrace.analyzers.facts.words import Terms, terms
 
 Form = Literal["value", "choice", "terms", "whether", "open"]
@@ -37,63 +38,13 @@ class Ask:
         return frozenset(term for term, weight in self.weights.items() if weight == 1)
 
 
-_AMOUNTS = "number money percent duration quantity"
-# The kinds that each cue wants: question words first, then the nouns that head a phrase.
-_QUESTION_WORDS = [
-    (r"what time|几点", "time"),
-    (r"(?:what|which) (?:date|day)|哪一?天|几号|几月", "date"),
-    (
-        r"how (?:long|soon|often|frequently|quickly|old|early|late)|多久|多长时间|几天|多少天|几个月|几年",
-        "duration date time length",
-    ),
-    (
-        r"how (?:far|tall|high|wide|deep|heavy|big|large|hot|cold|fast)|多远|多重|多大|多高",
-        "quantity number duration",
-    ),
-    (
-        r"how many|多少(?:[个人件名台条次家套])|几[个人件名台条次家]",
-        "number duration quantity",
-    ),
-    (r"多少钱|[赔付花收退交缴扣]多少|what .{0,40}\b(?:cost|owe|pay|charge)\b", "money"),
-    (r"how much", _AMOUNTS),
-    (r"^(?:by |until |since |from )?when\b|什么时候|何时", "date time duration"),
-    (r"^(?:to |by )?who(?:m|se)?\b|谁", "name"),
-    (r"^where\b|哪里|哪儿", "name id url"),
-]
-_NOUNS = [
-    (r"exceptions?|exclusions?|restrictions?|conditions?|caveats?|limitations?|requirements?|prerequisites?|rules?|terms"
-     r"|criteria|eligibility|approvals?|permissions?|paperwork|warnings?|contraindications?|precautions?|catch|strings|限制|条件|例外|除外|注意事项|禁忌|要求|规定", "terms"),
-    (r"deadline|cut-?off|expiry|expiration|eta|截止|期限|有效期", "date time duration"),
-    (r"dates?|(?<!that )(?<!a )(?<!per )(?<!each )(?<!the same )day|日期|[^每\d]日$", "date"),
-    (r"duration|period|validity|term|notice|lead time|wait|frequency|interval|retention|timeout|latency|downtime|age|days|nights|weeks|months|years"
-     r"|时长|周期|工期|交期|时限|保质期|质保期|保修期|天数|年限", "duration date"),
-    (r"times?|hours|window|departure|arrival|时间|时段", "time date duration"),
-    (r"prices?|costs?|fees?|fares?|charges?|deposit|refund|premium|salary|rent|budget|revenue|profit|balance|excess"
-     r"|deductible|payment|payout|spend|tuition|价格?|费用?|金额|押金|租金|工资|预算|营收|利润|余额|免赔额", "money"),
-    (r"percent(?:age)?|share|proportion|margin|yield|apr|比例|占比|率", "percent number"),
-    (r"versions?|release|firmware|版本号?", "version number"),
-    (r"(?:phone|tracking|reference|confirmation|booking|order|serial|ticket|case|account|invoice|policy|part|flight"
-     r"|claim|batch|lot|permit|model|registration) number|ids?|identifier|code|reference|sku|commit|hash|cve|phone|e-?mail"
-     r"|编号|单号|电话|号码|邮箱|代码", "id number"),
-    (r"url|link|链接|网址", "url"),
-    (r"temperature|温度", "temperature number"),
-    (r"weight|dose|dosage|重量|剂量", "mass volume number"),
-    (r"distance|height|width|depth|length|距离|高度|宽度|深度|长度", "length number duration"),
-    (r"(?<=their )number|(?<=his )number|(?<=her )number|^number$", "id number"),
-    (r"number|count|quantity|headcount|attendance|population|数量|人数|[订货存]量|库存", "number quantity"),
-    (r"amount|total|rates?|ratio|limits?|cap|maximum|minimum|threshold|size|capacity|score|allowance|discount|penalty"
-     r"|value|level|results?|reading|quota|speed|pressure|area|上限|下限|额度|限额|总额|容量|面积|违约金|折扣", _AMOUNTS),
-    (r"names?|owner|contact|officer|manager|author|approver|reviewer|assignee|winner|engineer|person|doctor|supplier|vendor|carrier|responsible"
-     r"|负责人|联系人|姓名|名称|供应商", "name id"),
-    (r"address|location|venue|room|gate|platform|terminal|地址|地点|位置", "name id number"),
-]  # fmt: skip
-_QUESTION_CUES = [(re.compile(cue, re.I), kinds) for cue, kinds in _QUESTION_WORDS]
-_NOUN_CUE = re.compile("|".join(rf"(?<![a-z])({cue})s?(?![a-z])" for cue, _ in _NOUNS), re.I)
-
 _VERBS = (
-    r"find(?: out)?|get|report(?: back)?|check|give|tell|list|look up|determine|identify|provide|return|include|confirm|say"
-    r"|compute|calculate|count|retrieve|fetch|pull(?! request)|extract|read|state|note|quote|verify|establish|show|work out|flag"
-    r"|summari[sz]e|obtain|send|need(?: to know)?|(?:want|like) to know|let me know|mention|specify|research|search for"
+    r"find(?: out)?|get|report(?: back)?|check|give|tell|list|look up|determine|identify|provide|return"
+    r"|include|confirm|say"
+    r"|compute|calculate|count|retrieve|fetch|pull(?! request)|extract|read|state|note|quote|verify"
+    r"|establish|show|work out|flag"
+    r"|summari[sz]e|obtain|send|need(?: to know)?|(?:want|like) to know|let me know|mention|specify"
+    r"|research|search for"
 )
 _REQUEST = re.compile(
     rf"[?？]|(?:^\W*|[,:;] |\b(?:please|and|then|also|i|we|you|i'd) )(?:{_VERBS})\b"
@@ -101,19 +52,24 @@ _REQUEST = re.compile(
     re.I,
 )
 _PART_END = re.compile(
-    r"[,;:](?= )|[，；、：]| [-–—] |[()（）]|\b(?:and(?! (?:\d|two|three|four|one)|(?<=terms and) conditions)|plus|including|as well as|along with|together with)\b|以及|[和及与]|并(?![发行购])",
+    r"[,;:](?= )|[，；、：]| [-–—] |[()（）]|\b(?:and(?! (?:\d|two|three|four|one)"
+    r"|(?<=terms and) conditions)|plus|including|as well as|along with|together with)\b|以及|[和及与]"
+    r"|并(?![发行购])",
     re.I,
 )
 _OPENING = re.compile(
-    rf"(?:\W|\b(?:please|also|then|so|if so|i|we|can you|could you|me|us|with|the|its|their|any|{_VERBS})\b)*",
+    r"^(?:\W|\b(?:please|also|then|so|if so|both|i|we|can you|could you|me|us|with|the|its|their|any"
+    rf"|{_VERBS})\b)*",
     re.I,
 )
 _SETTING = re.compile(
-    r"(?:for|from|of|assuming|in|on|at|under|using|if|given|based|going|according|as|since|because|but|not)\b",
+    r"(?:for|from|of|assuming|in|on|at|under|using|if|given|based|going|according|as|since|because|but"
+    r"|not)\b",
     re.I,
 )
 _WHETHER = re.compile(
-    r"^(?:whether|is|are|was|were|do|does|did|can|could|will|would|has|have|may|must|should|am)\b|是否|能否|有无|有没有|能不能|可否|吗",
+    r"^(?:whether|is|are|was|were|do|does|did|can|could|will|would|has|have|may|must|should|am)\b|是否"
+    r"|能否|有无|有没有|能不能|可否|吗",
     re.I,
 )
 _EXISTS = re.compile(r"(?:(?:is|are) there|whether there(?: is| are|'s)) ", re.I)
@@ -127,12 +83,14 @@ _WHAT_IS = re.compile(
     r"(?:what|which)(?:['’]s| is| are| was| were| will be)? (?:the |our |my |its |their )?", re.I
 )
 _TAIL = re.compile(
-    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|this|today|under|per|before|after|until|between|we|i|it|do|does|did|is|are|should|must)\b",
+    r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|this|today|under|per|before|after|until"
+    r"|between|we|i|it|do|does|did|is|are|should|must)\b",
     re.I,
 )
 _PROPER = re.compile(r"(?<!^)\b(?![A-Z]{2,5}\b(?!-))[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
 _GENERIC = terms(
-    "time date day result reading amount number figure value current currently new name long detail information check"
+    "time date day result reading amount number figure value current currently new name long detail "
+    "information check"
 )
 _PENALTY = terms("penalty")
 _MAX_CHARS = 1500
@@ -171,7 +129,7 @@ def _asks_of(sentence: str) -> list[Ask]:
 
 def _ask(part: str, *, is_first: bool) -> Ask | None:
     text = _OPENING.sub("", part, count=1)
-    form, kinds = ("whether", "") if _CHECK_IF.match(part) else _classify(text)
+    form, kinds = _classify(f"whether {text}" if _CHECK_IF.match(part) else text)
     own = terms(text) - _GENERIC
     proper = terms(" ".join(_PROPER.findall(text if is_first and text == part else f" {text}")))
     head = terms(text if form == "whether" else _head(text))
@@ -195,13 +153,13 @@ def _head(text: str) -> str:
 def _classify(text: str) -> tuple[Form, str]:
     if _WHAT_IT_TAKES.search(text):
         return "terms", ""
-    if asked := next((kinds for cue, kinds in _QUESTION_CUES if cue.search(text)), None):
+    if asked := next((kinds for cue, kinds in QUESTION_CUES if cue.search(text)), None):
         return "value", asked
     head = _head(_EXISTS.sub("", text))
-    cues = list(_NOUN_CUE.finditer(head))
-    kinds = _kinds(cues[-1]) if cues else ""
+    cues = list(NOUN_CUE.finditer(head))
+    kinds = kinds_for(cues[-1]) if cues else ""
     if _WHETHER.search(text):
-        if any(_kinds(cue) == "terms" for cue in _NOUN_CUE.finditer(text)) or re.search(
+        if any(kinds_for(cue) == "terms" for cue in NOUN_CUE.finditer(text)) or re.search(
             r"(?:n't|not) apply", text
         ):
             return "terms", ""
@@ -214,27 +172,23 @@ def _classify(text: str) -> tuple[Form, str]:
     if kinds == "terms":
         # "The validity rule" wants a duration.
         return (
-            ("value", _kinds(cues[-2])) if cues[1:] and "duration date" in _kinds(cues[-2]) else ("terms", "")
+            ("value", kinds_for(cues[-2]))
+            if cues[1:] and "duration date" in kinds_for(cues[-2])
+            else ("terms", "")
         )
     is_choice = bool(re.match(r"which\b", text, re.I)) or "哪" in text
     if cues and (len(head) - cues[-1].end() < 4 or (not is_choice and _ends_phrase(head, cues[-1]))):
         return "value", kinds
     if is_choice:
         return "choice", "name id version"
-    return ("value", _AMOUNTS) if "多少" in text else ("open", "")
-
-
-def _kinds(cue: re.Match[str]) -> str:
-    return _NOUNS[(cue.lastindex or 1) - 1][1]
+    return ("value", AMOUNTS) if "多少" in text else ("open", "")
 
 
 def _ends_phrase(head: str, cue: re.Match[str]) -> bool:
     """Whether the cue is the phrase's noun, as in "the time it opens" and "the fee charged"."""
     rest = head[cue.end() :]
-    return (
-        cue.start() == 0
-        and cue[0].lower() in ("time", "date", "day", "amount")
-        or bool(re.match(r" (?:\w+ed|\w+able|due|left|paid|the|an?)\b|[是为有]", rest))
+    return (cue.start() == 0 and cue[0].lower() in ("time", "date", "day", "amount")) or bool(
+        re.match(r" (?:\w+ed|\w+able|due|left|paid|the|an?)\b|[是为有]", rest)
     )
 
 
@@ -255,7 +209,9 @@ def _sharing_noun(first: Ask, second: Ask) -> list[Ask]:
         is_plural = _head(second.text).endswith("s") and not before[-1].endswith("s")
         kinds, words = (
             second.kinds,
-            (before[-1], after[0]) if is_plural or before[-1][0].isupper() and after[0][0].isupper() else (),
+            (before[-1], after[0])
+            if is_plural or (before[-1][0].isupper() and after[0][0].isupper())
+            else (),
         )
     elif first.form == "value" and second.form == "open" and len(after) <= 4:
         # "The hours for Monday and for Friday", "the price of the small room and the large room"

@@ -24,10 +24,12 @@ _SAME_PER = {
     "晚": "天",
 }
 _BOUND = re.compile(
-    r"(?:(at least|minimum of|no less than|至少|不低于|不少于)|at most|up to|maximum of|no more than|最多|不超过) ?$"
+    r"(?:(at least|minimum of|no less than|至少|不低于|不少于)|at most|up to|maximum of|no more than|最多"
+    r"|不超过) ?$"
 )
 _TREND = re.compile(
-    r"(?:(\bup|rose|grew|increased?|增长|上涨|上升)|\bdown|fell|dropped|declined?|decreased?|下降|下跌|减少)(?: by| of|了)? ?$"
+    r"(?:(\bup|rose|grew|increased?|增长|上涨|上升)|\bdown|fell|dropped|declined?|decreased?|下降|下跌"
+    r"|减少)(?: by| of|了)? ?$"
 )
 _MINUS = re.compile(r"(?:(?<![\dC°])[-−]|minus |零下)#|# below")
 _GENERIC = terms("price total amount time date")
@@ -43,7 +45,7 @@ _IDENTIFYING = re.compile(r"\b[A-Z][\w-]*|\w*\d\w*|周[一二三四五六日]", 
 
 
 def is_slip(said: Value, source: Value) -> bool:
-    """Whether the two differ as a miscopied value does: by a digit, their order, a power of ten or the unit."""
+    """Whether one looks miscopied from the other: a digit, their order, a power of ten or the unit."""
     if said.amount and source.amount:
         if said.amount == source.amount:
             return bool(said.unit and source.unit) and said.dimension == source.dimension
@@ -73,7 +75,7 @@ def _is_typo(a: str, b: str) -> bool:
 def original_of(
     said: Mention, sources: Sequence[Mention], subject: Terms, *, slips_only: bool
 ) -> Mention | None:
-    """The source's value for the same thing, which the speaker does not give. `subject` is in every clause."""
+    """The source's value for the same thing, if the speaker omits it. Sharing `subject` proves nothing."""
     best, best_score = None, 0.0
     own = wordy(said.near) - subject
     for source in sources:
@@ -169,7 +171,9 @@ def _is_mislabelled(
     ):
         claimed = 1  # The value heads its row, and any word of the rest may pick that row out.
     return (
-        claimed > (0.5 if same_row else 0.49) and not ours & said.statement.terms and not ours <= brief.terms
+        claimed > (0.49 if other.statement.is_record and not same_row else 0.5)
+        and not ours & said.statement.terms
+        and not ours <= brief.terms
     )
 
 
@@ -200,8 +204,8 @@ def _labels(a: Mention, b: Mention) -> tuple[Terms, Terms] | None:
         # A list of short entries: "adults £9, children £4".
         return terms(a.before) - b.near - _GENERIC, terms(b.before) - a.near - _GENERIC
     ours, theirs = (terms(" ".join(_IDENTIFYING.findall(m.before))) for m in (a, b))
-    is_parallel = a.near - ours == b.near - theirs or size(wordy(a.near & b.near)) >= 1
-    return (ours - b.near, theirs - a.near) if is_parallel else None
+    is_alike = a.near - ours == b.near - theirs or wordy(a.near & b.near)
+    return (ours - b.near, theirs - a.near) if is_alike else None
 
 
 def reversed_statement(
@@ -235,7 +239,9 @@ def _plain_clauses(statement: Statement) -> Iterator[tuple[Mention, Terms, bool]
         text = statement.cell_text(cell).strip(" .。")
         if _VERB.search(text) and size(words := terms(_DENIAL.sub(" ", text))) >= 2:
             start = statement.reading.text.index(text, cell.start)
-            clause = Mention(Value("name", text, start, start + len(text)), statement, cell)
+            clause = Mention(
+                Value("name", text, start, start + len(text), key=text.replace(" ", "_")), statement, cell
+            )
             yield clause, words, bool(NEGATION.search(text))
 
 

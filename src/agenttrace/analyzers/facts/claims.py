@@ -34,7 +34,8 @@ _ZONE = re.compile(
     r"\b(?:UTC|GMT|[ECMP][SD]?T|BST|CES?T|JST|IST|AE[SD]T|(?:local|your) time)\b|时区|北京时间|当地时间|\dZ\b"
 )
 _CITED = re.compile(
-    r"(?:according to|reported by|published (?:in|by)|cited in|study by|signed by|approved by|contact|ask for) (?:the )?$",
+    r"(?:according to|reported by|published (?:in|by)|cited in|study by|signed by|approved by|contact"
+    r"|ask for) (?:the )?$",
     re.I,
 )
 _TITLES = terms("Dr Mr Ms Mrs Miss Prof Professor Doctor")
@@ -134,7 +135,7 @@ class _Checker:
         )
 
     def _is_repeated(self, value: Value) -> bool:
-        """Whether it was given in the task, stands verbatim in a long source, or converts a value before it."""
+        """Whether it is in the task, stands verbatim in a long source, or converts an earlier value."""
         if any(
             same_value(value, given)
             for text in (self.stage.brief, question_of(self.run))
@@ -147,7 +148,7 @@ class _Checker:
         return any(value.unit and other.unit != value.unit and same_value(value, other) for other in before)
 
     def _only_answer(self, said: Mention) -> Mention | None:
-        """The one value of this kind that the agent was told, where it was asked for one and gives another."""
+        """The one value of this kind that the agent was told, if it was asked for one and gives another."""
         kind = said.value.kind
         told = [m for m in self.mentions if m.value.kind == kind and not self.stage.brief.holds(m.value)]
         is_asked = (
@@ -305,10 +306,8 @@ def _supports(source: Mention, said: Mention) -> bool:
 
 def _is_word(value: Value) -> bool:
     """Whether an id is more likely a term, such as "Q3", "CO2" or "24-hour"."""
-    return (
-        sum(map(str.isdigit, value.text)) < 3
-        and len(value.text) < 8
-        or bool(re.fullmatch(r"\d+-?[a-z-]+|FY\d+", value.text))
+    return (sum(map(str.isdigit, value.text)) < 3 and len(value.text) < 8) or bool(
+        re.fullmatch(r"\d+-?[a-z-]+|FY\d+", value.text)
     )
 
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from agenttrace.analyzers.facts.asks import Ask
-from agenttrace.analyzers.facts.need import Exchange, Fact, Need
+from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
 from agenttrace.analyzers.facts.phrases import EXCEPTION, NEGATION, PROVISO, QUALIFIER, RESTRICTION
 from agenttrace.analyzers.facts.reading import Statement
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
-
 
 _BUT = re.compile(r"\b(?:but|though|although)\b|但|不过")
 _REASON = re.compile(r"\b(?:because|caused|cause|due to|reason)\b|原因|由于|导致", re.I)
@@ -111,18 +110,26 @@ def _decides(fact: Fact, asked: Ask | None, exchange: Exchange) -> bool:
 
 
 def _is_for_other_cases(fact: Fact, exchange: Exchange) -> bool:
-    """Whether it stands under another name than the brief's, or under a bound that the brief's figure is outside."""
-    named = terms(" ".join(name.value.text for name in exchange.brief.names))
-    label = fact.statement.label
+    return _is_under_another_name(fact.statement, exchange) or _is_out_of_range(fact.statement, exchange)
+
+
+def _is_under_another_name(statement: Statement, exchange: Exchange) -> bool:
+    """Whether it is labelled "Saver:", where the brief names "Flex" and another line has that label."""
+    label = statement.label
     if (
-        len(label) == 1
-        and not label & exchange.brief.terms
-        and not RESTRICTION.search(fact.statement.text.partition(":")[0])
+        len(label) != 1
+        or label & exchange.brief.terms
+        or RESTRICTION.search(statement.text.partition(":")[0])
     ):
-        if any(len(other.label) == 1 and other.label <= named for other in exchange.statements):
-            return True
+        return False
+    named = terms(" ".join(name.value.text for name in exchange.brief.names))
+    return any(len(other.label) == 1 and other.label <= named for other in exchange.statements)
+
+
+def _is_out_of_range(statement: Statement, exchange: Exchange) -> bool:
+    """Whether it opens with a bound, as in "children under 12", that the brief's figures lie outside."""
     figures = [value.amount for value in exchange.brief.values if value.amount]
-    for mention in fact.statement.mentions[:1]:
+    for mention in statement.mentions[:1]:
         bound = re.search(r"\b(?:(under|below|up to)|over|above) $", mention.before)
         if bound and figures and (limit := mention.value.amount) and not RESTRICTION.search(mention.before):
             return all((figure > limit) == bool(bound[1]) for figure in figures)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from agenttrace.analyzers.facts.need import Fact
+from agenttrace.analyzers.facts.exchange import Fact
 from agenttrace.analyzers.facts.reading import Mention, Statement
 from agenttrace.analyzers.facts.stages import Stage, stages
 from agenttrace.analyzers.facts.values import same_value
@@ -13,14 +13,17 @@ from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 from agenttrace.model.run import Run
 
 _RECONCILES = re.compile(
-    r"\b(?:conflict|disagree|discrepan|differ|inconsisten|contradict|mismatch|reconcil|outdated|out of date|stale|supersed"
-    r"|older|newer|more (?:recent|reliable)|authoritative|official|majority|whereas|however|instead|rather than|defin|basis)"
+    r"\b(?:conflict|disagree|discrepan|differ|inconsisten|contradict|mismatch|reconcil|outdated"
+    r"|out of date|stale|supersed"
+    r"|older|newer|more (?:recent|reliable)|authoritative|official|majority|whereas|however|instead"
+    r"|rather than|defin|basis)"
     r"|不一致|矛盾|冲突|差异|出入|为准|过时|口径",
     re.I,
 )
 _DEFINES = re.compile(r"\b(?:is defined as|defined as|means|counted as|counting)\b|定义为|是指", re.I)
 _SCOPE = re.compile(
-    r"(?:\b(?:(includ(?:ing|es)|inclusive of|after)|exclud(?:ing|es)|exclusive of|before) |(?<!不)(含)|不含)(\w+)",
+    r"(?:\b(?:(includ(?:ing|es)|inclusive of|after)|exclud(?:ing|es)|exclusive of|before) |(?<!不)(含)"
+    r"|不含)(\w+)",
     re.I,
 )
 _DEFINING_WORD = re.compile("clu[ds]|defin|means|count[ei]|after|before|含|定义|是指")
@@ -49,7 +52,7 @@ def conflicts(run: Run) -> Iterator[Conflict]:
             if a.agent == b.agent or a in b.heard:
                 continue
             facts = _values(a, b, values, receiver) or (_definitions(a, b) if {a, b} <= defining else None)
-            if facts and not _RECONCILES.search(f"{receiver.reply.text} {b.reply.text}"):
+            if facts and not _RECONCILES.search(receiver.reply.text):
                 yield Conflict(receiver, ((a, facts[0]), (b, facts[1])))
                 break
 

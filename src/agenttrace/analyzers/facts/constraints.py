@@ -4,22 +4,25 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from agenttrace.analyzers.facts.need import Fact
+from agenttrace.analyzers.facts.exchange import Fact
 from agenttrace.analyzers.facts.phrases import AT_LEAST, AT_MOST, NEGATION
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement, is_copied
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, stages
-from agenttrace.analyzers.facts.values import Value, convert
+from agenttrace.analyzers.facts.values import Value, convert, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 from agenttrace.model.run import Run, per_run
 
 _DEMAND = re.compile(
-    r"\b(?:must(?:n['’]t)?|(?:has|have|needs?|got) to|needs?|requires?|only|should(?:n['’]t)?|can(?:not|['’]t)|won['’]t|don['’]t|do not"
-    r"|no|not|nothing|never|without|avoid|exclud\w+|except|allerg\w+|intoleran\w+|make sure|strictly|essential)\b"
+    r"\b(?:must(?:n['’]t)?|(?:has|have|needs?|got) to|needs?|requires?|only|should(?:n['’]t)?|can(?:not"
+    r"|['’]t)|won['’]t|don['’]t|do not"
+    r"|no|not|nothing|never|without|avoid|exclud\w+|except|allerg\w+|intoleran\w+|make sure|strictly"
+    r"|essential)\b"
     r"|必须|一定要|需要|要求|只[要能看限]|仅|不[能要得吃含想]|别|避开|排除|过敏|得[是有能]",
     re.I,
 )
 _CIRCUMSTANCE = re.compile(
-    r"\b(?:I['’]m|I am|we['’]re|we are|(?:I|we) (?:have|use|run)|(?:my|our) \w+ (?:is|are|has|uses))\b|我们?[是有带用]",
+    r"\b(?:I['’]m|I am|we['’]re|we are|(?:I|we) (?:have|use|run)|(?:my|our) \w+ (?:is|are|has|uses))\b"
+    r"|我们?[是有带用]",
     re.I,
 )
 _REASON = re.compile(r"\b(?:because|since|as|so)\b(?! (?:long|well|soon))|因为|由于")
@@ -27,7 +30,8 @@ _FILLER = terms(
     "need require make sure strictly essential avoid except exclude option thing place work come keep 一定"
 )
 _PRESENTATION = terms(
-    "answer reply respond response format bullet sentence word paragraph table markdown json tone language short brief "
+    "answer reply respond response format bullet sentence word paragraph table markdown json tone "
+    "language short brief "
     "concise summary explain explanation cite rush hurry know 回答 回复 格式 简短 中文 英文"
 )
 _FIRM = re.compile(
@@ -38,7 +42,8 @@ _STANDING = re.compile(
     re.I,
 )
 _INDIFFERENT = re.compile(
-    r"(?:n['’]t|not) (?:care|mind|matter|need|have to|know|sure|fussy|bothered)|no (?:preference|need|rush)|无所谓|不限|不需要",
+    r"(?:n['’]t|not) (?:care|mind|matter|need|have to|know|sure|fussy|bothered)"
+    r"|no (?:preference|need|rush)|无所谓|不限|不需要",
     re.I,
 )
 _ABSENT = re.compile(r"allerg|avoid|exclu|\w-free|过敏|避开|排除", re.I)
@@ -78,7 +83,7 @@ def omitted_constraints(run: Run) -> list[Omission]:
 
         if bounded:
             unmet = (w for w in workers if _breaks_bound(constraint, bounded, w, final))
-            worker = None if any(text.holds(bounded.value) for text in told) else next(unmet, None)
+            worker = None if any(_states(text, bounded.value) for text in told) else next(unmet, None)
         else:
             worker = _uninformed(constraint, is_demand, told, workers, final)
         if worker:
@@ -162,7 +167,7 @@ def _line(row: Statement) -> list[Statement]:
 
 def _breaks_bound(constraint: Fact, bound: Mention, worker: Stage, final: Stage) -> bool:
     chosen = _chosen(worker, final)
-    if chosen is None or final.reply.holds(bound.value):
+    if chosen is None or _states(final.reply, bound.value):
         return False
     limit = _level(bound.value, bound.value) or 0
     about = wordy(terms(constraint.text)) - _FILLER - terms(bound.value.text)
@@ -203,6 +208,10 @@ def _uninformed(
         chosen = _chosen(worker, final)
         hits = [text for text in _cells(_line(chosen) if chosen else []) if share(unsaid, terms(text)) > 0.5]
         is_met = any(_denies(text) == wants_absence for text in hits)
+        if wants_absence and not hits and _CHOOSES.search(worker.brief.text):
+            # Other options are marked as having it, and this one is not.
+            others = _cells(row for source in worker.found for row in source.statements[:200])
+            is_met = any(unsaid <= terms(text) and not _denies(text) for text in others)
         if chosen and not is_met and _bears_on(worker, constraint, unsaid, final, is_demand):
             return worker
     return None
@@ -225,3 +234,8 @@ def _bears_on(worker: Stage, constraint: Fact, unsaid: Terms, final: Stage, is_d
         return bool(_FIRM.search(constraint.text) and chooses) and not any(added & row.terms for row in rows)
     is_reworded = any(cell & added and cell & unsaid and len(cell) <= 4 for cell in map(terms, _cells(rows)))
     return bool(is_firm or chooses or _STANDING.search(constraint.text)) and not is_reworded
+
+
+def _states(text: Reading, bound: Value) -> bool:
+    """A small bare number, as in "2 people", is not the bound "2 kg"."""
+    return any(same_value(value, bound) and (value.is_specific or not bound.unit) for value in text.values)

@@ -67,7 +67,7 @@ def _unlikely_hit(value: Value, results: list[float]) -> bool:
 
 def _in_unit(target: Value, operand: Value) -> float | None:
     """The operand in the target's unit, if it measures the same thing or has no unit."""
-    if operand.amount is None or operand.is_year and target.dimension != "duration" and not target.is_year:
+    if operand.amount is None or (operand.is_year and target.dimension != "duration" and not target.is_year):
         return None
     if target.unit and operand.unit:
         same = target.dimension == operand.dimension
@@ -121,10 +121,8 @@ def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
         yield from (x * q, x / q)
         if b.unit and b.kind == "duration":
             yield from (x * q * b.unit.factor / size for size in (3600, DAY, 30.4375 * DAY))
-    elif (
-        a.kind == b.kind == "quantity"
-        or {a.kind, b.kind} == {"quantity", "duration"}
-        and target.kind == "quantity"
+    elif a.kind == b.kind == "quantity" or (
+        {a.kind, b.kind} == {"quantity", "duration"} and target.kind == "quantity"
     ):
         yield from (p * q, p / q, p * q / 1000, 60 * p / q)
 

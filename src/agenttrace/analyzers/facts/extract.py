@@ -33,11 +33,13 @@ _VERSION = re.compile(
     r"(?:[vV](?=\d)|(?=\d+\.\d+\.\d))(\d+(?:\.\d+)*)(?:\.x|-(?:alpha|beta|rc)[\w.]*\w)?(?!\w)", re.A
 )
 _DIGIT_ID = re.compile(
-    r"10\.\d{4,5}/[\w./()-]*\w|(?:0|(?<=\+))\d{1,4}(?:[ -]\d{2,8}){2,4}|\d+(?:-\d+){2,}|\d+-0\d+|\d\d?-\d{4,}|0\d{3,}",
+    r"10\.\d{4,5}/[\w./()-]*\w|(?:0|(?<=\+))\d{1,4}(?:[ -]\d{2,8}){2,4}|\d+(?:-\d+){2,}|\d+-0\d+"
+    r"|\d\d?-\d{4,}|0\d{3,}",
     re.A,
 )
 _NUMBER = re.compile(
-    rf"\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,12}})?|\d{{1,18}}(?:\.\d{{1,18}})?|{ENGLISH_NUMBER}|{CHINESE_NUMBER}",
+    rf"\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,12}})?|\d{{1,18}}(?:\.\d{{1,18}})?|{ENGLISH_NUMBER}"
+    rf"|{CHINESE_NUMBER}",
     re.I | re.A,
 )
 _CHINESE_WORDS = "|".join(sorted((w for w in (*UNITS, *SCALES) if w[0] > "\u3000"), key=len, reverse=True))
@@ -60,6 +62,7 @@ _RANGE = re.compile(r" ?(?:[-–—~至到(]|to|and|or|[x×]) ?")
 _NAMED_TIMES = {"noon": 720, "midday": 720, "midnight": 0}
 _FRACTION = re.compile(r"[ -]and[ -](?:a[ -]half|a[ -]quarter|three[ -]quarters?)| ?½|个?半")
 _LIST_NUMBER = re.compile(r"(?:^|\n|(?<=[#*\n ]) )\d\d?[.)、] ?[^\d\s]")
+_MINUTES = re.compile(r"\d\d?[ms]")
 _HALF = re.compile(r"(?:[Hh]alf an? |半)(hour|day|year|个?小时|天|年|个月)")
 
 
@@ -101,6 +104,8 @@ def _read(text: str, at: int, floor: int) -> Value | None:
         ):
             return code
         return _from_digits(text, at, floor)
+    if text.startswith("alf a dozen", at + 1):
+        return Value("number", text[at : at + 12], at, at + 12, 6, step=1)
     if half := _HALF.match(text, at):
         return Value("duration", half[0], at, half.end(), 0.5, UNITS[half[1]], 0.1)
     word = _TOKEN.match(text, at)
@@ -191,7 +196,14 @@ def _amount(text: str, at: int, floor: int) -> Value | None:
     if value.kind != "ordinal" and value.unit and value.dimension == "duration":
         _read_fraction(text, value)
     following = text[value.end : value.end + 1]
-    if written[0].isdecimal() and following.isascii() and following.isalnum() and following not in "x":
+    runs_on = (
+        following.isascii() and following.isalnum() and following != "x" and text[value.end - 1].isascii()
+    )
+    if (
+        written[0].isdecimal()
+        and runs_on
+        and not (value.dimension == "duration" and _MINUTES.match(text, value.end))
+    ):
         return _id(text, at)
     if value.unit is None and (
         not _stands_alone(written, following) or _LIST_NUMBER.match(text, max(at - 1, 0))
@@ -273,9 +285,10 @@ def _share_range(text: str, values: list[Value], last: Value) -> None:
             values[-1] = Value(
                 "time", first.text, first.start, first.end, minutes=(whole * 60, (whole + 12) % 24 * 60)
             )
-    elif first.days and last.amount and first.days[0][2] and first.days[0][2] < last.amount <= 31:
-        if last.unit is None or last.text.endswith("日"):
-            last.kind, last.days = "date", ((*first.days[0][:2], int(last.amount)),)
+    elif first.days and last.amount and (last.unit is None or last.text.endswith("日")):
+        year, month, day = first.days[0]
+        if 0 < day < last.amount <= 31:
+            last.kind, last.days = "date", ((year, month, int(last.amount)),)
             last.amount = last.unit = None
 
 

@@ -28,7 +28,8 @@ class Row:
 
 _LINE = re.compile(r"\S[^\n]*")
 _SENTENCE_END = re.compile(
-    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|No|vs)\.)(?<!\bMrs\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?![a-z]+\.)|[。！？]"
+    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|No|vs)\.)(?<!\bMrs\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?![a-z]+\.)"
+    r"|[。！？]"
 )
 _CLAUSE_END = re.compile(
     r"[,;](?=\s)(?! \d{4}\b(?!\W\d))|[，；、|｜]| (?:and|but|while|whereas|because|[-–—]) "
@@ -89,7 +90,7 @@ def _text_rows(text: str, start: int, end: int, heading: str) -> Iterator[Row]:
 def _shape(text: str, line: Span) -> tuple[re.Pattern[str], int] | None:
     """The delimiter and the count of cells, if the line could be a table's row."""
     content = text[line[0] : line[1]]
-    if len(content) > 400 or content[-1] in ".。" and "|" not in content:
+    if len(content) > 400 or (content[-1] in ".。" and "|" not in content):
         return None
     for delimiter in _DELIMITERS:
         if count := len(delimiter.findall(content)):

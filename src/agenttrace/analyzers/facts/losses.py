@@ -7,11 +7,12 @@ from typing import Literal
 from agenttrace.analyzers.facts.asks import Ask, asks_in
 from agenttrace.analyzers.facts.claims import faulty_claims
 from agenttrace.analyzers.facts.conditions import needed_conditions, needed_statement
-from agenttrace.analyzers.facts.need import Exchange, Fact, Need, needed_value
+from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
+from agenttrace.analyzers.facts.need import needed_value
 from agenttrace.analyzers.facts.reading import Reading
-from agenttrace.analyzers.facts.search import locate
+from agenttrace.analyzers.facts.search import locate, states
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
-from agenttrace.analyzers.facts.words import share, terms
+from agenttrace.analyzers.facts.words import share, size, terms
 from agenttrace.model.run import Run, per_run
 
 Basis = Literal["asked", "asked again", "declared", "gold"]
@@ -39,7 +40,7 @@ class Outcome:
 def outcomes(run: Run) -> list[Outcome]:
     """Each needed fact at each stage, in order."""
     team = stages(run)
-    if len({stage.agent for stage in team}) < 2 and not run.gold:
+    if len({stage.agent for stage in team}) < 2 and not run.gold and not run.handoffs:
         return []
     needs: dict[Stage, list[tuple[Basis, Need]]] = {stage: list(_needs(run, stage)) for stage in team}
     for stage, basis, need in (*_for_the_question(run, needs), *_asked_again(needs)):
@@ -55,15 +56,15 @@ def outcomes(run: Run) -> list[Outcome]:
 
 
 def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
-    declared: list[tuple[Basis, str]] = [("declared", text) for h in stage.handoffs for text in h.keep]
-    for basis, text in [*declared, *([("gold", run.gold)] if run.gold else [])]:
-        fact = locate(text, [*stage.sources, *([stage.brief] if basis == "declared" else [])])
-        if fact and (basis == "declared" or fact.value is None or fact.value.is_specific):
-            yield basis, Need(text, fact, fact.written_in(stage.reply) is not None)
-        elif basis == "declared":
-            yield basis, Need(text, None)
+    for text in (text for handoff in stage.handoffs for text in handoff.keep):
+        yield "declared", _named(text, [*stage.sources, stage.brief, stage.reply], stage)
+    if run.gold and (need := _named(run.gold, stage.sources, stage)).fact:
+        # A small number or a single word turns up in any text.
+        value = need.fact.value
+        if value.is_specific if value else size(terms(run.gold)) >= 2 or not run.gold.islower():
+            yield "gold", need
     # In a transcript everyone sees everything, and no message is the only carrier of a fact.
-    if run.is_transcript or (stage.is_final and not stage.heard):
+    if run.is_transcript or (stage.is_final and not stage.heard) or not stage.asks:
         return
     is_relay = stage.is_final or run.shape not in ("group chat", "debate", "review loop")
     heard = [other.reply for other in stage.heard if is_relay]
@@ -72,10 +73,14 @@ def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
     for sources, distilled in ((heard, True), (stage.found, False)):
         for need in _inferred(stage.brief, stage.asks, sources, stage.reply, distilled=distilled):
             # With two kinds of source, an ask that one leaves open may be met by the other.
-            if not need.carried and _is_for_another(run, stage, need):
-                continue
-            if need.carried or not (heard and stage.found) or (need.fact and distilled):
+            is_clear = not (heard and stage.found) or (need.fact and distilled)
+            if need.carried or (is_clear and not _is_for_another(run, stage, need)):
                 yield "asked", need
+
+
+def _named(text: str, sources: list[Reading], stage: Stage) -> Need:
+    fact = locate(text, sources)
+    return Need(text, fact, carried=states(stage.reply.text, text))
 
 
 def _inferred(
@@ -141,7 +146,8 @@ def _outcome(run: Run, stage: Stage, basis: Basis, need: Need) -> Outcome:
     if fact is None:
         return Outcome(stage, basis, need.asked, None, "unknown" if stage.gap else "never found", stage.gap)
     if stage.is_final:
-        return Outcome(stage, basis, need.asked, fact, "carried" if need.carried else "missing")
+        state: State = "carried" if need.carried else "missing" if _was_shown(run, stage, fact) else "unknown"
+        return Outcome(stage, basis, need.asked, fact, state)
     said = need.carried and (fact.written_in(stage.reply) or "")
     if (need.carried and not said) or _arrived(run, stage, fact):
         return Outcome(stage, basis, need.asked, fact, "carried")
@@ -178,3 +184,10 @@ def _is_for_another(run: Run, stage: Stage, need: Need) -> bool:
     return any(
         share(asked, other.reply.terms) > max(share(asked, stage.reply.terms), 0.49) for other in others
     )
+
+
+def _was_shown(run: Run, stage: Stage, fact: Fact) -> bool:
+    """Whether the fact is the agent's own, or stood in one of its prompts."""
+    calls = (call for call in run.model_calls if call.agent == stage.agent)
+    is_own = fact.statement.reading.step.agent == stage.agent
+    return is_own or any(fact.written_in(prompt) for call in calls for prompt in prompts(run, call))

@@ -33,7 +33,8 @@ _TIMES = [
         rf"(?P<hour>\d\d?)[:：](?P<minute>[0-5]\d)(?::[0-5]\d(?:[.,]\d+)?)?(?!\d){_HALF_DAY}?",
         rf"{_HOUR}(?:[. -](?P<minute>[0-5]\d|{ENGLISH_NUMBER}))?(?: o['’]clock)?{_HALF_DAY}",
         rf"{_HOUR} o['’]clock",
-        rf"(?P<minute>half|quarter|five|ten|twenty) (?P<side>past|to(?:(?<=quarter to)|(?<=twenty to))) {_HOUR}{_HALF_DAY}?",
+        r"(?P<minute>half|quarter|five|ten|twenty) (?P<side>past|to(?:(?<=quarter to)"
+        rf"|(?<=twenty to))) {_HOUR}{_HALF_DAY}?",
         rf"(?P<hour>{_ZH}) ?(?:点(?<!一点)|点(?=[半钟整])|(?<=十一)点|(?<=\d)时)"
         rf"(?:(?P<minute>半|[一三]刻|{_ZH}(?![\d个万亿倍米元公%]))分?)?",
     )

@@ -7,17 +7,19 @@ from agenttrace.analyzers.facts.vocabulary import STOP_WORDS
 
 _CAPITAL = r"[A-ZÀ-Þ][A-Za-zÀ-ž]*(?:['’-][A-ZÀ-Þ][A-Za-zÀ-ž]+)*"
 _NAME = re.compile(
-    rf"(?<![\w./@-])(?:(?:(?:Dr|Mr|Ms|Mrs|Prof|St)\. )?{_CAPITAL}(?: (?:(?:van|von|de|al|&) )?{_CAPITAL}){{0,5}}"
+    rf"(?<![\w./@-])(?:(?:(?:Dr|Mr|Ms|Mrs|Prof|St)\. )?{_CAPITAL}(?: (?:(?:van|von|de|al"
+    rf"|&) )?{_CAPITAL}){{0,5}}"
     r"(?: \d{1,4}[A-Z]?\b(?![:.,]\d))?|[a-z]{1,30}(?:[-_][a-z]{2,30}){1,5})(?![\w@]|-\w)"
 )
 _FIELD = re.compile(r"(?:: |：|=)([^\W\d][^:：,，。;；(（]{1,40}?)[\s.。]*(?:[(（]|$)")
 _CALENDAR = re.compile(
-    r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:days?)?|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?"
+    r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:days?)?|jan(?:uary)?|feb(?:ruary)?"
+    r"|mar(?:ch)?"
     r"|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
     r"|true|false|null|none|info|warn|error|debug|utc|usd|eur|gbp)\b",
     re.I,
 )
-_STOP = frozenset(STOP_WORDS)
+_STOP = frozenset(STOP_WORDS.split())
 
 
 def names_in(text: str, start: int, end: int) -> list[Value]:

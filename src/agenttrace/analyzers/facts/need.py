@@ -1,23 +1,22 @@
-"""Decides, for one thing that was asked, which fact in the sources answers it and whether the reply has it."""
+"""Decides which value in the sources answers an ask, and whether the reply has it."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.derive import is_derived
-from agenttrace.analyzers.facts.phrases import CORRECTION, NOT_FOUND, SUPERSEDED
-from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
+from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
+from agenttrace.analyzers.facts.phrases import CORRECTION, SUPERSEDED
+from agenttrace.analyzers.facts.reading import Mention, Statement
 from agenttrace.analyzers.facts.values import Kind, Value, same_value
-from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
-from agenttrace.model.findings import Evidence
+from agenttrace.analyzers.facts.words import share, size, terms, wordy
 
 _AMOUNT_KINDS = frozenset({"money", "percent", "duration", "quantity"})
 _IN_WORDS: dict[Kind, re.Pattern[str]] = {
     "date": re.compile(
-        r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tomorrow|tonight|immediately|next \w+|end of)"
+        r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tomorrow|tonight|immediately|next \w+"
+        r"|end of)"
         r"|[今明后昨]天|周[一二三四五六日]|月底|立即",
         re.I,
     ),
@@ -26,7 +25,8 @@ _IN_WORDS: dict[Kind, re.Pattern[str]] = {
         r"\b(?:free|no (?:\w+ )?(?:charge|fee|cost)|waived|nothing|in full|included)\b|免|全额|不收", re.I
     ),
     "duration": re.compile(
-        r"\b(?:an? (?:\w+ )?(?:minute|hour|day|week|fortnight|month|year)|daily|weekly|monthly|hourly|annually|overnight"
+        r"\b(?:an? (?:\w+ )?(?:minute|hour|day|week|fortnight|month|year)|daily|weekly|monthly|hourly"
+        r"|annually|overnight"
         r"|same.day|next.day|indefinite\w*|lifetime)\b|当天|次日|终身|永久",
         re.I,
     ),
@@ -42,39 +42,6 @@ _TIE = 0.115
 _WANTS_NEWEST = re.compile(r"\b(?:current|now|new|up.to.date|most recent)\b|最新|目前|现在", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Fact:
-    text: str
-    statement: Statement
-    value: Value | None = None
-
-    @classmethod
-    def of(cls, mention: Mention) -> "Fact":
-        return cls(mention.value.text, mention.statement, mention.value)
-
-    def evidence(self) -> Evidence:
-        return self.statement.evidence(self.text)
-
-    def written_in(self, reading: Reading) -> str | None:
-        """How `reading` puts this fact, if it holds it."""
-        if self.value:
-            return reading.find(self.value)
-        if self.text in reading.text:
-            return self.text
-        wanted = terms(self.text)
-        if share(wanted, reading.terms) < 0.6:
-            return None
-        return next((s.text for s in reading.statements if share(wanted, s.context) >= 0.6), None)
-
-
-@dataclass(frozen=True, slots=True)
-class Need:
-    asked: str
-    fact: Fact | None
-    """None if the sources do not hold it."""
-    carried: bool = False
-
-
 class Rival(NamedTuple):
     """A value in the reply that may answer an ask."""
 
@@ -83,49 +50,18 @@ class Rival(NamedTuple):
     origin: Mention | None
 
 
-@dataclass(eq=False)
-class Exchange:
-    """What an agent was asked, had before it and said."""
-
-    brief: Reading
-    asks: Sequence[Ask]
-    sources: Sequence[Reading]
-    reply: Reading
-    distilled: bool
-    """Whether the sources are other agents' replies, where little is said that was not asked for."""
-
-    @cached_property
-    def source_terms(self) -> Terms:
-        return frozenset().union(*(source.terms for source in self.sources))
-
-    @cached_property
-    def statements(self) -> list[Statement]:
-        return [statement for source in self.sources for statement in source.statements]
-
-    def weights(self, ask: Ask) -> dict[str, float]:
-        """The ask's terms, as shares of 1. A word that no source uses says little against a match."""
-        raw = {t: w if t in self.source_terms else w * 0.3 for t, w in ask.weights.items()}
-        total = sum(raw.values())
-        return {term: weight / total for term, weight in raw.items()}
-
-    def origin(self, said: Terms) -> Statement | None:
-        """The statement in the sources that these words most likely retell."""
-        best = max(self.statements, key=lambda s: size(s.context & said), default=None)
-        return best if best and size(best.context & said) >= min(2, size(said)) else None
-
-    def admits_not_finding(self, ask: Ask) -> bool:
-        return any(
-            NOT_FOUND.search(statement.text) and (len(self.asks) == 1 or statement.terms & ask.weights.keys())
-            for statement in self.reply.statements
-        )
-
-
 def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
     """None where the reply answers in some way that cannot be traced, or the match is too weak to say."""
     weights = exchange.weights(ask)
     ranked = _candidates(ask, exchange, weights)
     top, best = ranked[0] if ranked else (0.0, None)
-    tied = (m for fit, m in ranked if fit >= top - _TIE and _is_telling(ask, fit, m))
+    tied = (
+        m
+        for fit, m in ranked
+        if fit >= top - _TIE
+        and _is_telling(ask, fit, m)
+        and (m is best or not _fits_another(m, fit, ask, exchange))
+    )
     if carried := next((m for m in tied if exchange.reply.holds(m.value)), None):
         correction = _correction(ask, carried, ranked, exchange)
         return Need(ask.text, Fact.of(correction or carried), carried=correction is None)
@@ -219,21 +155,23 @@ def _candidates(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> list
     for statement in exchange.statements:
         for mention in _mentions(statement, ask):
             fit = _fit(mention, weights)
-            is_sure = _is_kind(mention.value, ask) and mention.value.kind not in ("number", "name")
-            if not (
-                is_sure
-                or exchange.distilled
-                or mention.near & ask.key_terms
-                or (fit and mention.value.kind == "name")
-            ):
-                continue
-            if not _is_echo(mention.value, exchange):
+            if _is_plausible(mention, fit, ask, exchange) and not _is_echo(mention.value, exchange):
                 # Among equals, prefer the row that the exchange is about, and the plainest label.
-                bonus = 0.08 * share(statement.label or statement.terms, topic) + 0.03 * share(
-                    mention.near, topic
-                )
-                scored.append((fit + bonus, mention))
+                row, label = share(statement.label or statement.terms, topic), share(mention.near, topic)
+                scored.append((fit + 0.08 * row + 0.03 * label, mention))
     return sorted(scored, key=lambda pair: -pair[0])[:50]
+
+
+def _is_plausible(mention: Mention, fit: float, ask: Ask, exchange: Exchange) -> bool:
+    """Any date may answer "when", but a bare number or a name needs the ask's words beside it."""
+    value = mention.value
+    if _is_kind(value, ask) and (exchange.distilled or value.kind not in ("number", "name")):
+        return True
+    if value.kind == "name":
+        return fit > 0
+    if "date" in ask.kinds and not mention.statement.is_record:
+        return False
+    return bool(mention.near & ask.key_terms) or (fit >= _GOOD_FIT and bool(ask.kinds))
 
 
 def _answers(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> Iterator[Rival]:
@@ -244,11 +182,13 @@ def _answers(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> Iterato
         if other is not ask and other.form != "whether"
     ]
     said = [m for s in exchange.reply.statements for m in (*_mentions(s, ask), *_in_words(s, ask))][:40]
-    known = [m for s in exchange.statements for m in _mentions(s, ask)]
+    known = [m for s in exchange.statements for m in (*s.mentions, *(s.names if "name" in ask.kinds else ()))]
     for mention in said:
         if _is_echo(mention.value, exchange):
             continue
         origins = [m for m in known if same_value(mention.value, m.value)]
+        if origins and not any(_may_answer(origin.value, ask) for origin in origins):
+            continue  # A bare figure whose source shows that it measures something else.
         places = [mention, *origins]
         is_total = _TOTAL.search(mention.statement.text)
         fit = max(_fit(place, weights) for place in places)
@@ -292,12 +232,10 @@ def _in_words(statement: Statement, ask: Ask) -> Iterator[Mention]:
 def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange) -> bool:
     """Whether the best candidate is surely what was asked for."""
     fit, best = ranked[0]
-    others = (other for other in exchange.asks if other is not ask and _may_answer(best.value, other))
-    if exchange.reply.holds(best.value) or any(
-        _fit(best, exchange.weights(other)) > fit + 0.2 for other in others
-    ):
+
+    if exchange.reply.holds(best.value) or _fits_another(best, fit, ask, exchange):
         return False
-    if _is_answered_otherwise(ask, best, exchange):
+    if _is_answered_otherwise(ask, [mention for _, mention in ranked[:4]], exchange):
         return False
     if not ask.kinds:
         # With one open ask, whatever the reply says is its answer.
@@ -311,7 +249,10 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
         return fit >= _GOOD_FIT and is_named and bool(is_unsaid)
     if best.value.kind == "name":
         return fit >= (_SOME_FIT if exchange.distilled or not best.value.text.islower() else 0.4)
-    if fit >= _SOME_FIT and (best.value.is_specific or share(ask.key_terms, best.near) > 0.5):
+    is_named = share(ask.key_terms, best.near) > 0.5 or (
+        not exchange.distilled and bool(terms(best.before) & ask.weights.keys())
+    )
+    if fit >= _SOME_FIT and (best.value.is_specific or is_named):
         return True
     # No words in common: the kind alone must single it out, or the row that the reply is about.
     is_only = sum(not exchange.reply.holds(mention.value) for _, mention in ranked) == 1
@@ -320,18 +261,19 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
     return ask.form == "value" and _is_telling(ask, 0, best) and ((is_only and is_on_topic) or is_chosen_row)
 
 
-def _is_answered_otherwise(ask: Ask, best: Mention, exchange: Exchange) -> bool:
-    """Whether the reply gives a date for a period, or a figure that was worked out from the missing one."""
+def _is_answered_otherwise(ask: Ask, candidates: list[Mention], exchange: Exchange) -> bool:
+    """Whether the reply answers with another kind of value, or with one worked out from the missing one."""
+    best = candidates[0]
     said = [m for m in exchange.reply.mentions[:20] if not _is_echo(m.value, exchange)]
     if best.value.kind in _TEMPORAL:
         restated = (m for m in said if m.value.kind in _TEMPORAL - {best.value.kind})
         if any(ask.key_terms and ask.key_terms <= m.near and m.near & best.statement.terms for m in restated):
             return True
-    if len(exchange.asks) > 1 and best.near & ask.key_terms:
-        return False
+    if size(ask.key_terms) >= 2 and any(ask.key_terms <= m.near and m.value.unit for m in said):
+        return True
     rest = [v for text in (exchange.brief, exchange.reply) for v in text.values[:10]]
     for new in (m.value for m in said if not any(source.holds(m.value) for source in exchange.sources)):
-        known = [value for value in rest if value is not new]
+        known = [value for value in rest if value is not new] + [m.value for m in candidates[1:]]
         if is_derived(new, [best.value, *known], [], widely=False) and not is_derived(
             new, known, [], widely=False
         ):
@@ -353,3 +295,8 @@ def _correction(
             if subject & ask.weights.keys() and share(subject, known) > 0.7:
                 return mention
     return None
+
+
+def _fits_another(mention: Mention, fit: float, ask: Ask, exchange: Exchange) -> bool:
+    others = (other for other in exchange.asks if other is not ask and _may_answer(mention.value, other))
+    return any(_fit(mention, exchange.weights(other)) > fit + 0.2 for other in others)

@@ -20,7 +20,10 @@ _DIGITS = {char: n for n, char in enumerate("零一二三四五六七八九")} |
 _PLACES = {"十": 10, "百": 100, "千": 1000}
 _GROUPS = {"万": 1e4, "亿": 1e8}
 CHINESE_DIGIT = "[零〇一二两三四五六七八九十]"
-CHINESE_NUMBER = rf"{CHINESE_DIGIT}(?:[零〇一二两三四五六七八九十百万亿]|千(?![克米瓦卡])){{0,15}}(?:点[零一二三四五六七八九]{{1,4}}(?![十刻分]))?"
+CHINESE_NUMBER = (
+    rf"{CHINESE_DIGIT}(?:[零〇一二两三四五六七八九十百万亿]"
+    rf"|千(?![克米瓦卡])){{0,15}}(?:点[零一二三四五六七八九]{{1,4}}(?![十刻分]))?"
+)
 
 
 def number(text: str) -> float:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from agenttrace.analyzers.facts.claims import faulty_claims
+from agenttrace.analyzers.facts.exchange import Fact
 from agenttrace.analyzers.facts.losses import outcomes
-from agenttrace.analyzers.facts.need import Fact
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.search import locate, states
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages

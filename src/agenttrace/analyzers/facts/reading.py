@@ -154,7 +154,7 @@ class Statement:
         ]
 
     def _reach(self, n: int, value: Value) -> int:
-        """Where the value's clause starts. One that opens a clause, as in "the total, $40", looks further back."""
+        """Where the value's words start. In "the total, $40" they are in the clause before."""
         cell = self.cells[n]
         if n == 0 or self.is_record or value.start - cell.start > 1:
             return cell.start

@@ -1,9 +1,10 @@
 """Looks for a fact that the user names, such as an expected answer, among texts."""
 
+import re
 from collections.abc import Iterable
 
+from agenttrace.analyzers.facts.exchange import Fact
 from agenttrace.analyzers.facts.extract import extract_values
-from agenttrace.analyzers.facts.need import Fact
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import share, size, terms
@@ -26,23 +27,31 @@ def states(text: str, expected: str) -> bool:
 
 def locate(expected: str, readings: Iterable[Reading]) -> Fact | None:
     """The first place that holds `expected`, in any spelling."""
-    value, wanted = value_of(expected), terms(expected)
-    values = extract_values(expected)
-    for reading in readings:
-        if value:
-            matches = (
-                [m for m in reading.mentions if _either_way(value, m.value)] if _has(reading, value) else []
-            )
-            if matches:
-                return Fact.of(max(matches, key=lambda m: len(m.context & wanted)))
-        elif wanted and share(wanted, reading.terms) >= 0.7 and all(_has(reading, v) for v in values):
-            best = max(reading.statements, key=lambda s: len(s.context & wanted))
-            start = best.text.lower().find(expected.lower())
-            if start >= 0:
-                return Fact(best.text[start : start + len(expected)], best)
-            if share(wanted, best.context) >= 0.7:
-                return Fact(best.text, best)
-    return None
+    value = value_of(expected)
+    found = (
+        _value_in(reading, value, expected) if value else _words_in(reading, expected) for reading in readings
+    )
+    return next(filter(None, found), None)
+
+
+def _value_in(reading: Reading, value: Value, expected: str) -> Fact | None:
+    if not _has(reading, value):
+        return None
+    matches = (mention for mention in reading.mentions if _either_way(value, mention.value))
+    best = max(matches, key=lambda mention: len(mention.context & terms(expected)), default=None)
+    return Fact.of(best) if best else None
+
+
+def _words_in(reading: Reading, expected: str) -> Fact | None:
+    literal = re.compile(rf"(?<![A-Za-z0-9]){re.escape(expected.strip(' .。'))}(?![A-Za-z0-9])", re.I)
+    for statement in reading.statements if literal.search(reading.text) else ():
+        if found := literal.search(statement.text):
+            return Fact(found[0], statement)
+    wanted = terms(expected)
+    if share(wanted, reading.terms) < 0.7 or not all(_has(reading, v) for v in extract_values(expected)):
+        return None
+    best = max(reading.statements, key=lambda statement: len(statement.context & wanted), default=None)
+    return Fact(best.text, best) if best and share(wanted, best.context) >= 0.7 else None
 
 
 def _has(reading: Reading, value: Value) -> bool:

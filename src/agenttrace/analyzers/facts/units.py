@@ -84,7 +84,7 @@ _MEASURES: list[tuple[str, float, str]] = [
     ("pressure", 6.89476, "psi"),
     ("speed", 1, "km/h kph kmh"),
     ("speed", 1.609344, "mph"),
-    ("speed", 1.852, "knots kt"),
+    ("speed", 1.852, "knots knot kt"),
     ("speed", 3.6, "m/s"),
     ("torque", 1, "nm"),
     ("loudness", 1, "db dba decibels 分贝"),

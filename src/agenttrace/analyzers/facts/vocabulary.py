@@ -1,20 +1,22 @@
 """Everyday words: those that carry no meaning, and those that mean nearly the same."""
 
 STOP_WORDS = """
-a an the this that these those it its it's they them their there here i me my we us our you your he she his her
-is are was were be been being am do does did done has have had having will would shall should can could may might
-must of to in on at by for from with without into onto over under as and or but nor if then than so also too very
-not no yes any all each some both either other another such same own just only still yet now already about
-around roughly approximately what which who whom whose when where why how whether much many s t d ll re ve m don
-doesn isn aren didn won please find get give tell look up out report say list determine identify provide include
-including let know want like see use using used go going make take well per via exactly exact based according while
-after before between within during through because since however one ones something anything thing etc e g
-""".split()
+a an the this that these those it its it's they them their there here i me my we us our you your he
+she his her is are was were be been being am do does did done has have had having will would shall
+should can could may might must of to in on at by for from with without into onto over under as and
+or but nor if then than so also too very not no yes any all each some both either other another such
+same own just only still yet now already about around roughly approximately what which who whom
+whose when where why how whether much many s t d ll re ve m don doesn isn aren didn won please find
+get give tell look up out report say list determine identify provide include including let know want
+like see use using used go going make take well per via exactly exact based according while after
+before between within during through because since however one ones something anything thing etc e g
+"""
 
 CHINESE_STOP_WORDS = """
-的 了 吗 呢 吧 啊 是否 能否 有无 有没有 是 在 和 与 及 以及 或 或者 并且 而 但 也 请 帮我 给出 我们 你们 我 你 您 他 她 它 这 那
-该 把 被 查询 查一下 查明 查 找出 找 告诉 列出 说明 一下 多少 多久 什么 怎么 如何 哪些 哪 几 可以 已经 已 需要 根据 没有
-""".split()
+的 了 吗 呢 吧 啊 是否 能否 有无 有没有 是 在 和 与 及 以及 或 或者 并且 而 但 也 请 帮我
+给出 我们 你们 我 你 您 他 她 它 这 那 该 把 被 查询 查一下 查明 查 找出 找 告诉 列出 说明
+一下 多少 多久 什么 怎么 如何 哪些 哪 几 可以 已经 已 需要 根据 没有
+"""
 
 # One meaning a line. A word stands for the first on its line, so that paraphrases and translations match.
 SYNONYMS = """
@@ -124,6 +126,8 @@ october oct
 november nov
 december dec
 retention retain keep kept 保留
+respond response reply 回复
+loan borrow lend 借阅
 direct nonstop 直飞 直达
 share percentage percent proportion 比例 占比
 time 时间 几点 时候

@@ -15,13 +15,18 @@ def _stem(word: str) -> str:
     return str(Stemmer("english", 0).stemWord(word))
 
 
-_MEANINGS = {_stem(word): _stem(line.split()[0]) for line in SYNONYMS.splitlines() for word in line.split()}
-_STOP = frozenset(STOP_WORDS)
+_LISTED = {word: _stem(line.split()[0]) for line in SYNONYMS.splitlines() for word in line.split()}
+_MEANINGS = {_stem(word): meaning for word, meaning in _LISTED.items()}
+_STOP = frozenset(STOP_WORDS.split())
 _WORD = re.compile(r"[A-Z]?[a-zà-ÿ]+\d*|[A-Z]+(?![a-z])\d*|\d{1,3}(?:,\d{3})+(?!\d)|\d+|[一-鿿]+")
 _CHINESE_KNOWN = re.compile(
     "({})".format(
         "|".join(
-            sorted((w for w in (*_MEANINGS, *CHINESE_STOP_WORDS) if not w.isascii()), key=len, reverse=True)
+            sorted(
+                (w for w in (*_MEANINGS, *CHINESE_STOP_WORDS.split()) if not w.isascii()),
+                key=len,
+                reverse=True,
+            )
         )
     )
 )
@@ -53,7 +58,7 @@ def _terms_of_word(word: str) -> tuple[str, ...]:
         if lower in _STOP and not (len(word) == 1 and word in "DEGMST"):
             return ()
         stem = _stem(lower).lstrip("0") or "0"
-        return (_MEANINGS.get(stem, stem),)
+        return (_LISTED.get(lower) or _MEANINGS.get(stem, stem),)
     found: list[str] = []
     for n, piece in enumerate(_CHINESE_KNOWN.split(word)):
         if n % 2 == 0:

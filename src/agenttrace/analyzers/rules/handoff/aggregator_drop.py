@@ -26,7 +26,7 @@ def aggregator_drop(run: Run) -> Outcomes:
             yield Finding.at(
                 stage.reply.step,
                 f'{stage.agent} had "{excerpt(fact.text, limit=100)}" and left it out of the answer. {why}',
-                fix=f"Have {stage.agent} check its answer against each part of the question, and keep conditions.",
+                fix=f"Have {stage.agent} answer each part of the question, with any conditions.",
                 evidence=[fact.evidence(), nearest(stage.reply, fact.statement.terms)],
                 fact=fact.text,
             )

@@ -1,5 +1,8 @@
+from agenttrace.analyzers.facts.briefs import changed_briefs
 from agenttrace.analyzers.facts.claims import Claim, faulty_claims
+from agenttrace.analyzers.facts.reading import Mention
 from agenttrace.analyzers.facts.stages import Stage
+from agenttrace.analyzers.facts.values import same_value
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Finding, NotChecked
 from agenttrace.model.run import Run
@@ -11,13 +14,15 @@ def handoff_distortion(run: Run) -> Outcomes:
 
     The agent states a value that it never read, where its source gives another for the same thing: swapped
     digits, a tenfold slip, another unit or period. Or the value is in the source, but under another row or
-    column than the one that the agent names.
+    column than the one that the agent names. A user's value that is miscopied into a brief counts too.
 
     Stays silent on fair rounding, unit conversions, and sums, differences, ratios and dates that follow from
     what the agent read.
 
     Cannot see a wrong value that is also a plausible derivation, or a changed meaning with no value in it.
     """
+    for handoff, said, original in changed_briefs(run):
+        yield _changed(said, original, handoff.receiver.agent)
     first: dict[Stage, Claim] = {}
     for claim in faulty_claims(run):
         if claim.original:
@@ -25,28 +30,32 @@ def handoff_distortion(run: Run) -> Outcomes:
     for stage, claim in first.items():
         if stage.gap:
             yield NotChecked(stage.gap)
-        elif original := claim.original:
-            said, source = claim.said.value.text, original.value.text
-            if claim.fault == "misplaced":
-                message = (
-                    f'{stage.agent} gave "{said}" from the wrong row or column; the source has "{source}".'
-                )
-                fix = f"Have the tool return only the matching row, or have {stage.agent} quote the row with its labels."
-            else:
-                how = (
-                    f'changed "{source}" to "{said}"'
-                    if said != source
-                    else f'changed what "{said}" applies to'
-                )
-                message = f"{stage.agent} {how}."
-                fix = (
-                    f"Have {stage.agent} copy values with their units, or pass them on in structured fields."
-                )
-            yield Finding.at(
-                stage.reply.step,
-                message,
-                fix=fix,
-                evidence=[original.evidence(), claim.said.evidence()],
-                fact=source,
-                receiver=stage.receiver,
-            )
+        elif claim.original:
+            describe = _misplaced if claim.fault == "misplaced" else _changed
+            yield describe(claim.said, claim.original, stage.receiver)
+
+
+def _changed(said: Mention, original: Mention, receiver: str | None) -> Finding:
+    ours, theirs = said.value.text, original.value.text
+    how = f'changed "{theirs}" to "{ours}"'
+    if same_value(said.value, original.value):
+        how = f'kept "{theirs}" but changed its period, direction or sign'
+    fix = "copy values with their units, or pass them on in structured fields"
+    return _finding(said, original, receiver, how, fix)
+
+
+def _misplaced(said: Mention, original: Mention, receiver: str | None) -> Finding:
+    how = f'gave "{said.value.text}" from the wrong row or column; the source has "{original.value.text}"'
+    return _finding(said, original, receiver, how, "quote the row with its labels, or fetch only that row")
+
+
+def _finding(said: Mention, original: Mention, receiver: str | None, how: str, fix: str) -> Finding:
+    step = said.reading.step
+    return Finding.at(
+        step,
+        f"{step.agent} {how}.",
+        fix=f"Have {step.agent} {fix}.",
+        evidence=[original.evidence(), said.evidence()],
+        fact=original.value.text,
+        receiver=receiver,
+    )

@@ -12,8 +12,8 @@ def handoff_loss(run: Run) -> Outcomes:
 
     The fact stood in the worker's tool results, and is in no spelling in the receiver's next prompt. It was
     needed if the brief or the question asks for it and the reply leaves that unanswered, if the code declares
-    it, or if it is the gold answer. A fact that the worker's tools never returned is a search problem, and one
-    that reached the answer by another route did no harm: both are `info`.
+    it, or if it is the gold answer. A fact that the worker's tools never returned is a search problem, and
+    one that reached the answer by another route did no harm: both are `info`.
 
     Stays silent on detail that nobody asked for, on values that were respelt, rounded or converted, on
     superseded values, and on an honest "not found".
@@ -87,7 +87,8 @@ def _never_found(outcome: Outcome) -> Finding:
     stage = outcome.stage
     return Finding.at(
         stage.reply.step,
-        f'{stage.agent} did not find "{outcome.asked}" in its tool results. This is a search problem, not a loss.',
+        f'{stage.agent} did not find "{outcome.asked}" in its tool results. This is a search problem, not '
+        "a loss.",
         fix=f"Check the queries and the sources that {stage.agent} uses.",
         severity="info",
         evidence=[

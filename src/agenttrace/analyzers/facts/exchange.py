@@ -1,0 +1,82 @@
+"""What an agent was asked, had before it and said, and the facts that this made necessary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agenttrace.analyzers.facts.asks import Ask
+from agenttrace.analyzers.facts.phrases import NOT_FOUND
+from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
+from agenttrace.analyzers.facts.values import Value
+from agenttrace.analyzers.facts.words import Terms, share, size, terms
+from agenttrace.model.findings import Evidence
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    text: str
+    statement: Statement
+    value: Value | None = None
+
+    @classmethod
+    def of(cls, mention: Mention) -> "Fact":
+        return cls(mention.value.text, mention.statement, mention.value)
+
+    def evidence(self) -> Evidence:
+        return self.statement.evidence(self.text)
+
+    def written_in(self, reading: Reading) -> str | None:
+        """How `reading` puts this fact, if it holds it."""
+        if self.value:
+            return reading.find(self.value)
+        if self.text in reading.text:
+            return self.text
+        wanted = terms(self.text)
+        if share(wanted, reading.terms) < 0.6:
+            return None
+        return next((s.text for s in reading.statements if share(wanted, s.context) >= 0.6), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    asked: str
+    fact: Fact | None
+    """None if the sources do not hold it."""
+    carried: bool = False
+
+
+@dataclass(eq=False)
+class Exchange:
+    """What an agent was asked, had before it and said."""
+
+    brief: Reading
+    asks: Sequence[Ask]
+    sources: Sequence[Reading]
+    reply: Reading
+    distilled: bool
+    """Whether the sources are other agents' replies, where little is said that was not asked for."""
+
+    @cached_property
+    def source_terms(self) -> Terms:
+        return frozenset().union(*(source.terms for source in self.sources))
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return [statement for source in self.sources for statement in source.statements]
+
+    def weights(self, ask: Ask) -> dict[str, float]:
+        """The ask's terms, as shares of 1. A word that no source uses says little against a match."""
+        raw = {t: w if t in self.source_terms else w * 0.3 for t, w in ask.weights.items()}
+        total = sum(raw.values())
+        return {term: weight / total for term, weight in raw.items()}
+
+    def origin(self, said: Terms) -> Statement | None:
+        """The statement in the sources that these words most likely retell."""
+        best = max(self.statements, key=lambda s: size(s.context & said), default=None)
+        return best if best and size(best.context & said) >= min(2, size(said)) else None
+
+    def admits_not_finding(self, ask: Ask) -> bool:
+        return any(
+            NOT_FOUND.search(statement.text) and (len(self.asks) == 1 or statement.terms & ask.weights.keys())
+            for statement in self.reply.statements
+        )

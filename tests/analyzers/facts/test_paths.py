@@ -1,0 +1,223 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agenttrace.analyzers.edges import edge_summaries
+from agenttrace.analyzers.engine import all_rules
+from agenttrace.analyzers.facts import follow, needed_paths, states
+from agenttrace.model.spans import Event
+
+from support.teams import case
+from support.traces import Trace
+
+QUESTION = "When does the library close on Thursday?"
+BRIEF = "Find Thursday's closing time."
+PAGE = "Eastmere library. Thursday closing time 17:30. Printing costs 15p a sheet. 8 computers."
+GOOD, VAGUE = "It closes at 5:30 pm.", "It is open on Thursday and has computers."
+
+
+def team(reply, answer, page=PAGE, **attributes):
+    return case(f"x\nQ {QUESTION}\nB scout: {BRIEF}\nT {page}\nR {reply}\nA {answer}", **attributes).trace
+
+
+def declare(trace, agent, to, text, keep):
+    span = next(span for span in trace.spans if span.attributes.get("gen_ai.agent.name") == agent)
+    values = {"agenttrace.handoff.to": to, "agenttrace.handoff.text": text, "agenttrace.handoff.keep": keep}
+    span.events = [Event("agenttrace.handoff", span.start_ns, values)]
+
+
+@pytest.mark.parametrize(
+    ("trace", "fate", "agent"),
+    [
+        (team(GOOD, "Half past five."), "delivered", None),
+        (team(VAGUE, VAGUE), "lost", "scout"),
+        (team(GOOD, VAGUE), "dropped at the end", "lead"),
+        (team("It closes at 19:30.", "At 19:30."), "changed", "scout"),
+        (team(GOOD, "It closes at 5:30 am."), "changed", "lead"),
+        (team(VAGUE, VAGUE, page="Eastmere library has 8 computers."), "never found", None),
+    ],
+)
+def test_why_a_value_is_or_is_not_in_the_answer(trace, fate, agent):
+    path = follow(trace.run(), "17:30")
+    assert (path.fate, path.agent) == (fate, agent)
+
+
+def test_a_path_quotes_each_place():
+    hops = follow(team(GOOD, VAGUE).run(), "5:30 pm").hops
+    assert [(hop.agent, hop.place, hop.state, hop.mark) for hop in hops] == [
+        ("scout", "tool result", "held", "17:30"),
+        ("scout", "model input", "held", "17:30"),
+        ("scout", "reply", "held", "5:30 pm"),
+        ("lead", "model input", "held", "5:30 pm"),
+        ("lead", "answer", "missing", ""),
+    ]
+
+
+def test_needed_paths_hold_what_was_asked_for_once():
+    assert [(path.fact, path.fate) for path in needed_paths(team(GOOD, GOOD).run())] == [
+        ("17:30", "delivered")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "held"),
+    [
+        ("Use loading dock F.", "Loading Dock F", True),
+        ("Use loading dock G.", "Loading Dock F", False),
+        ("Ask Maria Lopez.", "Maria Santos", False),
+        ("No.", "no", True),
+        ("I know.", "no", False),
+        ("It costs $1.2M.", "1,200,000", True),
+        ("负责人是周明远。", "周明远", True),
+    ],
+)
+def test_states(text, expected, held):
+    assert states(text, expected) == held
+
+
+def test_a_fact_that_was_never_found_is_a_search_problem():
+    (finding,) = team(VAGUE, VAGUE, page="Eastmere library has 8 computers.").findings("handoff-loss")
+    assert finding.severity == "info"
+    assert "search problem" in finding.message
+
+
+def test_a_gold_answer_makes_a_fact_needed():
+    assert not team(GOOD, GOOD).findings("handoff-loss")
+    (finding,) = team(GOOD, GOOD, gold="15p").findings("handoff-loss")
+    assert (finding.agent, finding.fact, finding.receiver) == ("scout", "15p", "lead")
+
+
+def test_a_declared_fact_must_survive_a_reply():
+    trace = team(GOOD, GOOD)
+    declare(trace, "scout", "lead", GOOD, ["17:30", "15p"])
+    assert [finding.fact for finding in trace.findings("handoff-loss")] == ["15p"]
+
+
+def test_a_declared_fact_must_survive_a_brief():
+    trace = team(GOOD, GOOD)
+    declare(trace, "lead", "scout", BRIEF, ["Thursday", "library"])
+    assert [finding.fact for finding in trace.findings("brief-loss")] == ["library"]
+
+
+def test_a_reply_that_is_cut_on_the_way_is_lost():
+    reply = "Eastmere library has eight public computers and a printer for visitors. It closes at 5:30 pm."
+    trace = Trace()
+    with trace.agent("lead", QUESTION) as lead:
+        with lead.delegate("scout", BRIEF) as scout:
+            scout.tool("fetch", {}, PAGE)
+            scout.say(reply)
+            scout.reply = reply.partition(" It closes")[0]
+        lead.say("It has computers.")
+    (finding,) = trace.findings("handoff-loss")
+    assert "not in the prompt of lead" in finding.message
+    assert not trace.findings("aggregator-drop")
+    assert follow(trace.run(), "17:30").fate == "lost"
+
+
+def test_a_middle_manager_can_lose_a_fact():
+    trace = Trace()
+    with trace.agent("lead", QUESTION) as lead:
+        with lead.delegate("manager", BRIEF) as manager:
+            with manager.delegate("scout", "Look up the closing time for Thursday.") as scout:
+                scout.tool("fetch", {}, PAGE)
+                scout.say(GOOD)
+            manager.say(VAGUE)
+        lead.say("It is open that day.")
+    assert [finding.agent for finding in trace.findings("handoff-loss")] == ["manager"]
+
+
+def test_a_code_agent_reads_observations():
+    trace = Trace()
+    with trace.agent("lead", QUESTION) as lead:
+        with lead.delegate("scout", BRIEF) as scout:
+            scout.say("```py\nprint(fetch())\n```")
+            scout.hear(f"Observation: {PAGE}")
+            scout.say(VAGUE)
+        lead.say("It is open that day.")
+    assert [finding.fact for finding in trace.findings("handoff-loss")] == ["17:30"]
+
+
+def test_a_fact_in_the_reasoning_and_not_in_the_answer_is_dropped():
+    trace = Trace()
+    with trace.agent("lead", QUESTION) as lead:
+        with lead.delegate("scout", "Get the opening time and the hours open.") as scout:
+            scout.tool("fetch", {}, "Opens after breakfast, for eight hours.")
+            scout.say("It opens after breakfast, for eight hours.")
+        lead.say("It is open all afternoon.", thinking="So the library will close at 17:30.")
+    (finding,) = trace.findings("aggregator-drop")
+    assert (finding.fact, finding.evidence[0].label) == ("17:30", "reasoning")
+
+
+def test_escaped_json_is_read_and_quoted_as_text():
+    page = json.dumps({"page": "周六办公时间至13:00，12:15停止取号。", "views": 35821})
+    script = f"x\nQ 几点停止取号？\nB scout: 查停止取号的时间。\nT {page}\nR 周六可以办理。\nA 周六可以办。"
+    (finding,) = case(script).trace.findings("handoff-loss")
+    assert finding.evidence[0].quote == "周六办公时间至13:00，12:15停止取号。"
+
+
+def test_an_incomplete_run_proves_no_absence():
+    trace = team(VAGUE, VAGUE)
+    trace.spans.remove(trace.root)
+    result = trace.result()
+    assert not result.alarms
+    assert "handoff-loss" in {entry.rule for entry in result.not_checked}
+    assert follow(trace.run(), "17:30").fate == "unknown"
+    assert result.edges == []
+
+
+def test_an_unsupported_value_shows_how_far_it_spread():
+    reply = f"{GOOD} It has 240 study desks."
+    (finding,) = team(reply, reply).findings("unsupported-claim")
+    assert finding.agent == "scout"
+    assert "repeated by lead and is in the answer" in finding.message
+
+
+@pytest.mark.parametrize(("result", "count"), [("No results.", 1), ("The architect was Edwin Marsh.", 0)])
+def test_an_answer_credited_to_a_source_that_does_not_hold_it(result, count):
+    trace = Trace()
+    with trace.agent("solo", "Who designed the town hall?") as solo:
+        solo.tool("search", {"q": "town hall"}, result)
+        solo.say("According to the county records, it was Edwin Marsh.")
+    assert len(trace.findings("unsupported-claim")) == count
+
+
+def test_an_edge_has_a_loss_rate_an_interval_and_a_compression_ratio():
+    results = [team(reply, reply).result() for reply in (GOOD, GOOD, GOOD, VAGUE)]
+    (edge,) = edge_summaries(results)
+    assert (edge.sender, edge.receiver, edge.loss_rate, edge.lost_facts) == ("scout", "lead", 0.25, 1)
+    assert edge.loss_interval == pytest.approx((0.0456, 0.6994), abs=1e-4)
+    assert edge.compression == 4 * len(PAGE) / (3 * len(GOOD) + len(VAGUE))
+
+
+PIECES = [
+    *"0159 .,:;|\n{}[]\"'?$%-()的点月万",
+    "May ",
+    "must ",
+    "not ",
+    "and ",
+    "Find ",
+    "when ",
+    "the fee ",
+    " km",
+    "Ab ",
+]
+TEXT = st.lists(st.sampled_from(PIECES), min_size=1, max_size=40).map("".join)
+
+
+@settings(max_examples=100, deadline=None)
+@given(TEXT, TEXT, TEXT, TEXT, TEXT)
+def test_any_text_gives_true_quotes_and_no_crash(question, brief, page, reply, answer):
+    trace = Trace()
+    with trace.agent("lead", question) as lead:
+        with lead.delegate("scout", brief) as scout:
+            scout.tool("fetch", {}, page)
+            scout.say(reply)
+        lead.say(answer)
+    run = trace.run()
+    found = [item for rule in all_rules().values() if rule.family == "handoff" for item in rule.check(run)]
+    quotes = [evidence.quote for item in found for evidence in getattr(item, "evidence", ())]
+    quotes += [hop.quote for path in (*needed_paths(run), follow(run, page)) for hop in path.hops]
+    everything = "\n".join((question, brief, page, reply, answer))
+    assert all(part in everything for quote in quotes for part in quote.split("…"))
