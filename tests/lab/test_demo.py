@@ -50,7 +50,7 @@ def test_it_says_that_it_is_scripted_and_writes_its_reports(demo):
     assert "scripted" in output.splitlines()[0]
     assert all(call.model.endswith("-scripted") and call.cost_usd for run in runs for call in run.calls)
     written = {path.name: path.read_text(encoding="utf-8") for path in (folder / "agenttrace-demo").iterdir()}
-    assert set(written) == {"audit.html", "incident.html", "compare.html"}
+    assert set(written) == {"audit.html", "incident.html", "weekly.html", "compare.html"}
     assert "handoff-loss" in written["incident.html"]
     assert all("scripted" in page for page in written.values())
 
@@ -85,6 +85,13 @@ def test_a_later_demo_replaces_an_earlier_one(short_story):
         record.record("store", today)
         assert open_store("store").index()["spans"] == first["spans"]
     assert open_store("store").days() == ["2026-05-18"]
+
+
+def test_a_proxy_in_the_environment_is_not_used(short_story, server, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "")
+    record.record("store", date(2026, 3, 4))
+    assert len(open_store("store").index()) == 6
 
 
 def test_a_store_with_real_runs_is_left_alone(short_story):

@@ -173,6 +173,13 @@ def test_a_budget_below_the_providers_minimum_is_raised_and_said_to_be(server):
     assert not any("temperature" in served.request.body for served in server.ledger)
 
 
+def test_agents_that_are_given_no_thinking_leave_the_teams_thinking_known():
+    write_tasks(1)
+    for model in (CLAUDE, GEMINI):
+        (it,) = experiment("--match", "thinking_tokens", model=model)[0]["comparisons"]
+        assert it["spend"]["thinking_tokens"]["variant"] is not None
+
+
 def test_a_model_that_takes_only_levels_is_sent_levels(server):
     write_tasks(1)
     assert "takes only effort levels" in experiment("--budget", 4096)[1]
@@ -190,7 +197,7 @@ def test_a_model_that_takes_only_levels_is_sent_levels(server):
     ("model", "tokens", "sent"),
     [
         ("anthropic/claude-opus-4-7", 1200, {"reasoning_effort": "low"}),
-        (CLAUDE, 0, {"max_tokens": 4096, "temperature": 0}),
+        (CLAUDE, 0, {"reasoning_effort": "none", "max_tokens": 4096, "temperature": 0}),
         (
             "gemini/gemini-2.5-pro",
             0,

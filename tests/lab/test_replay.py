@@ -11,7 +11,7 @@ from agenttrace.analyzers.compare.break_even import share_interval
 from agenttrace.lab.replay.trial import Arm, difference_interval
 
 from support.commands import agenttrace
-from support.model_server import Reply
+from support.model_server import Failure, Reply
 from support.traces import Trace
 
 QUESTION = "What time does the last ferry leave Oban?"
@@ -170,6 +170,13 @@ def test_an_agent_that_answers_without_its_tool_is_fed_forward(server):
 def test_a_new_brief_reaches_the_worker_and_its_reply_comes_back(server):
     options = "--handoff", "lead:scout", "--text", "Check that it is 17:30.", "--expect", "17:30"
     assert counts(replay(delegated(), *options)) == [(5, 5), (0, 5)]
+
+
+def test_a_call_that_fails_late_does_not_lose_the_other_replays(server):
+    server.script = lambda request: Failure(400, "Filtered.") if len(server.ledger) >= 8 else echo(request)
+    outcome = replay(delegated(), "-n", 10)
+    assert outcome["patched"]["finished"] >= 2
+    assert "Filtered" in next(iter(outcome["patched"]["stopped"]))
 
 
 def test_another_model_and_a_limit_on_spend(server):

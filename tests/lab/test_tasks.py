@@ -51,8 +51,8 @@ def test_a_context_may_be_long():
         ("prompt,target\nA?,1", "no header with the columns question and gold"),
         ("question,gold\n", "holds no tasks"),
         ("question,gold\nA?,1\nB?,", "line 3 has no gold"),
-        ("question,gold\nA, or B?,1", "line 2 has more cells than the header"),
-        ('question,gold\n"A?,1\nB?,2', "check the quotation marks"),
+        ("question,gold\nA, or B?,1", "line 2: more cells than the header"),
+        ('question,gold\n"A?,1\nB?,2', "line 2: a quoted cell is cut short"),
         ("id,question,gold\nx,A?,1\nx,B?,2", "line 3: an earlier task also has the id 'x'"),
         ('{"question": "A?", "gold": 1}\n{"question": ', "line 2"),
         ('{"question": "A?", "gold": 1}\n{"gold": 2}', "task 2 has no question"),
@@ -92,7 +92,7 @@ WORDS = [f"w{number}" for number in range(100)]
 
 def degraded(condition, seed=0):
     return (
-        Condition.parse(condition).apply([Problem("a", "?", ("x",), " ".join(WORDS))], seed, str)[0].context
+        Condition.parse(condition).apply([Problem("a", "?", ("x",), " ".join(WORDS))], seed, list)[0].context
     )
 
 
@@ -107,11 +107,11 @@ def test_exactly_the_share_is_damaged_and_a_larger_share_damages_the_same_words(
 
 def test_distractors_come_from_the_other_tasks():
     problems = [Problem(name, "?", ("x",), f"{name} one. {name} two.") for name in "abc"]
-    lines = Condition.parse("distract:1.5").apply(problems, 0, str)[0].context.splitlines()
+    lines = Condition.parse("distract:1.5").apply(problems, 0, list)[0].context.splitlines()
     assert len(lines) == 5
     assert [line for line in lines if line.startswith("a")] == ["a one.", "a two."]
     with pytest.raises(AgentTraceError, match="needs 6 of the other"):
-        Condition.parse("distract:3").apply(problems, 0, str)
+        Condition.parse("distract:3").apply(problems, 0, list)
 
 
 @pytest.mark.parametrize("text", ["mask", "mask:30", "mask:0", "blur:0.3", "mask:nan"])

@@ -33,33 +33,33 @@ def demo(store: str) -> None:
     from agenttrace.reports.terminal import parts
     from agenttrace.reports.wording import short_id
 
-    console = Console()
-    console.print(pages.SCRIPTED, style="yellow")
+    console = Console(highlight=False)
+    click.secho(pages.SCRIPTED, fg="yellow")
     if record.holds_other_runs(store):
         click.echo(f"{store} holds runs of your own, so the demo leaves it alone.", err=True)
         store = str(REPORTS / "store")
-    click.echo(f"Recording two weeks of runs through the exporter and a collector into {store} …", err=True)
-    record.record(store, datetime.now(UTC).date())
+    click.echo(f"Sending two weeks of runs through a collector into {store} ...", err=True)
+    now = datetime.now(UTC).replace(microsecond=0)
+    record.record(store, now.date())
     found = pages.audit_of(store)
     _print_summary(console, found)
 
+    is_default = store == os.environ.get("AGENTTRACE_STORE", ".agenttrace")
+    where = "" if is_default else shlex.join(["--store", store])
     parts.heading(console, "Reports")
     REPORTS.mkdir(exist_ok=True)
-    for name, shows, html in pages.pages(found):
+    for name, shows, html in pages.pages(found, now, where):
         (REPORTS / name).write_text(html, encoding="utf-8")
         click.echo(f"  {REPORTS / name!s:31}{shows}")
 
     parts.heading(console, "Try next")
-    where = (
-        "" if store == os.environ.get("AGENTTRACE_STORE", ".agenttrace") else f" --store {shlex.quote(store)}"
-    )
     for command in (
         f"show {short_id(pages.incident(found).id)}",
         "report",
         f"compare --baseline {story.BASELINE}",
     ):
-        click.echo(f"  agenttrace {command}{where}")
-    click.echo(f"\nThen delete {store}, and record your own system: agenttrace run -- python app.py")
+        click.echo(f"  agenttrace {command} {where}".rstrip())
+    click.echo(f"\nDelete {store} before you record your own system with: agenttrace run -- python app.py")
 
 
 def _print_summary(console: "Console", found: "Audit") -> None:

@@ -119,13 +119,13 @@ def experiment(
     )
     settings = load_settings(settings_path)
     account = Account(settings, max_cost, api_base)
-    with Runner(plan, store, account, settings) as runner:
+    with Runner(plan, store, account, settings, concurrency) as runner:
         notices = list(filter(None, [runner.model.dial.caveat(plan.smallest_share)]))
         trials, finished = plan.trials(runner.reword), runner.finished()
         waiting = [trial for trial in trials if trial.key not in finished]
         click.echo("\n".join([*notices, f"{len(waiting):,} of {len(trials):,} trials to run."]), err=True)
         with progress_bar("Running", len(waiting), account) as advance:
-            runner.run(waiting, concurrency, advance)
+            runner.run(waiting, advance)
     click.echo(f"Spent {spent(account)}. The runs are in {store}.", err=True)
 
     finished = runner.finished()

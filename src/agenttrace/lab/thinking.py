@@ -62,7 +62,7 @@ class Dial:
             return f"{self.model} takes no thinking budget or level, so the budgets change nothing."
         if 0 < smallest_share < self.minimum:
             return (
-                f"{self.model} takes no budget under {self.minimum:,} tokens, and some agents' shares are as "
+                f"{self.model} takes no budget under {self.minimum:,} tokens, and an agent's share may be as "
                 f"low as {smallest_share:,}. Those are raised, so a team may ask for more in all."
             )
         return None
@@ -78,9 +78,8 @@ class Dial:
         if tokens or not self.can_switch_off:
             tokens = max(tokens, self.minimum)
             return {"thinking": _enabled(tokens), "max_tokens": tokens + ANSWER_TOKENS}
-        return {"max_tokens": ANSWER_TOKENS} | (
-            {} if "claude" in self.model else {"reasoning_effort": "none"}
-        )
+        # Asked for in so many words, so that the trace tells no thinking from an unknown amount.
+        return {"reasoning_effort": "none", "max_tokens": ANSWER_TOKENS}
 
 
 def _enabled(tokens: int) -> dict[str, Any]:

@@ -50,11 +50,18 @@ def spend_of(run: RunResult) -> Spend:
         "tokens": None if read is None or written is None else read + written,
         "input_tokens": read,
         "output_tokens": written,
-        "thinking_tokens": total(lambda call: call.thinking.tokens),
+        "thinking_tokens": total(_thinking_tokens),
         "tool_calls": run.totals.tool_calls,
         "cost_usd": total(lambda call: call.cost_usd),
         "time": run.seconds,
     }
+
+
+def _thinking_tokens(call: CallResult) -> int | None:
+    """Providers leave the count out when thinking was switched off."""
+    thinking = call.thinking
+    is_off = thinking.budget == 0 or thinking.effort == "none"
+    return 0 if thinking.tokens is None and is_off else thinking.tokens
 
 
 def _answered(run: RunResult) -> list[CallResult]:

@@ -1,9 +1,11 @@
 """The demo's reports, made by the same code as anyone's."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from agenttrace.analyzers.analysis import Analyzer
 from agenttrace.analyzers.compare.study import compare
+from agenttrace.analyzers.trends.periods import Period
 from agenttrace.ingest.runs import build_runs
 from agenttrace.lab.demo import story
 from agenttrace.model.results import RunResult
@@ -13,6 +15,8 @@ from agenttrace.reports.audit_page import render_audit
 from agenttrace.reports.compare.page import render_comparison
 from agenttrace.reports.compare.report import Report
 from agenttrace.reports.incident_page import render_incident
+from agenttrace.reports.weekly import weekly_report
+from agenttrace.reports.weekly.page import render_weekly
 from agenttrace.settings import Settings
 from agenttrace.store import open_store
 
@@ -37,10 +41,14 @@ def incident(audit: Audit) -> RunResult:
     return max(audit.runs, key=interest)
 
 
-def pages(audit: Audit) -> Iterator[tuple[str, str, str]]:
+def pages(audit: Audit, now: datetime, show_arguments: str) -> Iterator[tuple[str, str, str]]:
     """Each page's file name, what it shows, and its HTML."""
     yield "audit.html", "every run, worst first", render_audit(audit)
     result = incident(audit)
     yield "incident.html", "one run, explained", render_incident(audit.load(result.id), result)
+    week = weekly_report(
+        audit.runs, Period.last_full_week(now), now=now, show_arguments=show_arguments, notes=[SCRIPTED]
+    )
+    yield "weekly.html", "last week's cost and failures", render_weekly(week)
     report = Report({"": compare(audit.runs, audit.load, story.BASELINE)}, [SCRIPTED])
     yield "compare.html", "is the team worth it?", render_comparison(report, audit)

@@ -10,6 +10,7 @@ from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from requests import Session
 
 from agenttrace.collector import private_collector
 from agenttrace.instrumentation import spans
@@ -74,8 +75,12 @@ def play(scenes: Sequence[story.Scene]) -> list[ReadableSpan]:
 
 
 def _export(finished: Sequence[ReadableSpan], store: Store) -> None:
-    with private_collector(store, spans.policy((), content=True)) as collector:
-        exporter: SpanExporter = OTLPSpanExporter(f"{collector.endpoint}/v1/traces", timeout=60)
+    with private_collector(store, spans.policy((), content=True)) as collector, Session() as session:
+        # Or a proxy named in the environment would be sent the loopback traffic.
+        session.trust_env = False
+        exporter: SpanExporter = OTLPSpanExporter(
+            f"{collector.endpoint}/v1/traces", timeout=60, session=session
+        )
         for start in range(0, len(finished), _BATCH_SPANS):
             if exporter.export(finished[start : start + _BATCH_SPANS]) is not SpanExportResult.SUCCESS:
                 raise AgentTraceError(f"the demo's spans did not reach its collector at {collector.endpoint}")

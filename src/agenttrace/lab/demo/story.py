@@ -57,10 +57,10 @@ WORKFLOWS = (
         {
             1: ["omits"],
             3: ["misreads"],
-            8: ["omits"],
+            8: ["omits", "omits"],
             9: ["omits", "omits"],
             10: ["omits", "misreads"],
-            11: ["omits"],
+            11: ["omits", "omits"],
         },
     ),
     Workflow(

@@ -14,6 +14,8 @@ DEGRADATIONS = ("delete", "mask", "substitute", "distract")
 MAX_DISTRACTION = 100
 MASK = "[MASK]"
 
+Reword = Callable[[Sequence[str]], Sequence[str]]
+
 
 @dataclass(frozen=True, slots=True)
 class Condition:
@@ -40,9 +42,10 @@ class Condition:
     def name(self) -> str:
         return f"{self.kind}:{self.share:g}" if self.share else self.kind
 
-    def apply(self, problems: Sequence[Problem], seed: int, reword: Callable[[str], str]) -> list[Problem]:
+    def apply(self, problems: Sequence[Problem], seed: int, reword: Reword) -> list[Problem]:
         if self.kind == "paraphrase":
-            return [replace(problem, question=reword(problem.question)) for problem in problems]
+            questions = reword([problem.question for problem in problems])
+            return [replace(problem, question=new) for problem, new in zip(problems, questions, strict=True)]
         if self.kind == "intact":
             return list(problems)
         if not any(problem.context for problem in problems):

@@ -1,10 +1,10 @@
 """The trials that an experiment consists of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
-from agenttrace.lab.experiment.conditions import Condition
+from agenttrace.lab.experiment.conditions import Condition, Reword
 from agenttrace.lab.experiment.tasks import Problem
 from agenttrace.lab.experiment.variants import Variant
 from agenttrace.lab.model import Limits, Task
@@ -46,7 +46,7 @@ class Plan:
         )
         return min(filter(None, shares), default=0)
 
-    def trials(self, reword: Callable[[str], str]) -> list[Trial]:
+    def trials(self, reword: Reword) -> list[Trial]:
         """Task by task, so that an experiment that stops early has whole pairs."""
         versions = [condition.apply(self.problems, self.seed, reword) for condition in self.conditions]
         return [

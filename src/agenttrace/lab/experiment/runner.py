@@ -28,13 +28,16 @@ _REWORD = "Reword the question, keeping its exact meaning. Do not answer it. Rep
 class Runner:
     """Records into the store for as long as its `with` block lasts."""
 
-    def __init__(self, plan: Plan, location: str, account: Account, settings: Settings) -> None:
+    def __init__(
+        self, plan: Plan, location: str, account: Account, settings: Settings, concurrency: int
+    ) -> None:
         self.model = LiveModel(plan.model, account)
         self.failures: list[str] = []
         self.reached_cap = False
         self._plan, self._account, self._settings = plan, account, settings
         self._judge = LiveModel(plan.judge, account) if plan.judge else None
         self._store = open_store(location, create=True)
+        self._pool = ThreadPoolExecutor(concurrency)
         self._failures_in_a_row = 0
         self._dearest_own_trial = 0.0
 
@@ -43,6 +46,9 @@ class Runner:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        # After Ctrl-C or a bad key, the trials under way stop at their next call.
+        self._account.halted.set()
+        self._pool.shutdown(cancel_futures=True)
         self._recording.shutdown()
 
     def finished(self) -> dict[str, str]:
@@ -50,7 +56,12 @@ class Runner:
         index = self._store.index(key=attributes.TRIAL)
         return dict(zip(index["key"].to_pylist(), index["trace_id"].to_pylist(), strict=True))
 
-    def reword(self, question: str) -> str:
+    def reword(self, questions: Sequence[str]) -> list[str]:
+        distinct = list(dict.fromkeys(questions))
+        reworded = dict(zip(distinct, self._pool.map(self._reworded, distinct), strict=True))
+        return [reworded[question] for question in questions]
+
+    def _reworded(self, question: str) -> str:
         """Kept in the store, so that a resumed experiment asks the same."""
         name = f"paraphrases/{digest(self._plan.model, question)}"
         if (kept := self._store.cache.get(name)) is None:
@@ -59,15 +70,9 @@ class Runner:
             self._store.cache.put(name, kept)
         return kept.decode()
 
-    def run(self, trials: Sequence[Trial], concurrency: int, on_trial: Callable[[], None]) -> None:
-        pool = ThreadPoolExecutor(concurrency)
-        try:
-            for _ in pool.map(lambda trial: self._attempt(trial, on_trial), trials):
-                pass
-        finally:
-            # After Ctrl-C or a bad key, the trials under way stop at their next call.
-            self._account.halted.set()
-            pool.shutdown(cancel_futures=True)
+    def run(self, trials: Sequence[Trial], on_trial: Callable[[], None]) -> None:
+        for attempt in [self._pool.submit(self._attempt, trial, on_trial) for trial in trials]:
+            attempt.result()
 
     def _attempt(self, trial: Trial, on_trial: Callable[[], None]) -> None:
         is_failing = self._failures_in_a_row >= FAILURES_BEFORE_STOPPING

@@ -1,7 +1,5 @@
 """The task file: CSV, TSV, JSON or JSON Lines, with a question and a gold answer in each row."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from agenttrace.ingest.formats import sheets
 from agenttrace.model.errors import AgentTraceError
 
 _COLUMNS = {
@@ -36,19 +35,15 @@ class Problem:
 
 
 def read_tasks(path: Path) -> list[Problem]:
+    problems: dict[str, Problem] = {}
+    text = sheets.read_text(path).replace("\r\n", "\n")
+    is_json = path.suffix.lower() in (".json", ".jsonl") or text.lstrip().startswith(("{", "["))
     try:
-        problems: dict[str, Problem] = {}
-        text = path.read_text(encoding="utf-8-sig")
-        is_json = path.suffix.lower() in (".json", ".jsonl") or text.lstrip().startswith(("{", "["))
         for place, row in _json_rows(text) if is_json else _table_rows(text):
             problem = _problem(place, row)
             if problems.setdefault(problem.id, problem) != problem:
                 raise ValueError(f"{place}: an earlier task also has the id {problem.id!r}")
-    except UnicodeDecodeError as error:
-        raise AgentTraceError(
-            f'{path} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".'
-        ) from error
-    except (ValueError, csv.Error, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise AgentTraceError(f"{path}: {error}") from error
     if not problems:
         raise AgentTraceError(f"{path} holds no tasks")
@@ -72,42 +67,19 @@ def _json_rows(text: str) -> Iterator[Row]:
 
 
 def _table_rows(text: str) -> Iterator[Row]:
-    # The default limit on a cell is shorter than a long context.
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    delimiter, skipped = _find_header(text)
-    reader = csv.reader(
-        io.StringIO(text.split("\n", skipped)[-1]), delimiter=delimiter, skipinitialspace=True, strict=True
+    header = sheets.find_header(
+        text, lambda names: {"question", "gold"} <= set(map(_COLUMNS.get, names)), sheets.column_name
     )
-    header = next(reader)
-    try:
-        for cells in reader:
-            place = f"line {skipped + reader.line_num}"
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise ValueError(
-                    f"{place} has more cells than the header. Quote a cell that holds {delimiter!r}."
-                )
-            if any(cell.strip() for cell in cells) and cells != header:
-                yield place, dict(zip(header, cells, strict=False))
-    except csv.Error as error:
-        raise ValueError(f"line {skipped + reader.line_num}: {error}; check the quotation marks") from error
-
-
-def _find_header(text: str) -> tuple[str, int]:
-    """The delimiter that splits a line into the required columns, and how many lines stand above that one."""
-    for number, line in enumerate(text.split("\n", 20)[:20]):
-        for delimiter in ",;\t|":
-            names = {_COLUMNS.get(_plain(cell.strip().strip('"'))) for cell in line.split(delimiter)}
-            if {"question", "gold"} <= names:
-                return delimiter, number
-    raise ValueError("there is no header with the columns question and gold")
-
-
-def _plain(name: str) -> str:
-    return "_".join(name.replace("-", " ").lower().split())
+    if header is None:
+        raise ValueError("there is no header with the columns question and gold")
+    for row in sheets.rows(text, header):
+        if row.fault:
+            raise ValueError(f"line {row.line}: {row.fault}")
+        yield f"line {row.line}", row.cells
 
 
 def _problem(place: str, row: Mapping[str, Any]) -> Problem:
-    named = {_plain(name): value for name, value in row.items()}
+    named = {sheets.column_name(name): value for name, value in row.items()}
     cells = {column: _texts(named[name]) for name, column in reversed(_COLUMNS.items()) if name in named}
     for required in ("question", "gold"):
         if not cells.get(required):

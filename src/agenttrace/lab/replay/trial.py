@@ -1,6 +1,7 @@
 """Replays a run with a patch and without, and says whether the patch brought the answer back."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -88,16 +89,25 @@ def replay(
     for name in set(models.values()):
         account.check(name)
 
+    has_worked = threading.Event()
+
     def send(call: ModelCall, messages: Sequence[ChatMessage]) -> Reply:
         return account.call(models[call], messages, **parameters(route.run, call))
 
     def attempt(patched: bool) -> str | Exception:
         try:
-            return Attempt(route, send, patched).answer()
+            answer = Attempt(route, send, patched).answer()
         except (Stopped, llm.CapReached, llm.PromptTooLong) as error:
+            return error
+        except llm.ModelError as error:
+            # Before any replay has worked, the setup is at fault. After, keep what was paid for.
+            if not has_worked.is_set():
+                raise
             return error
         finally:
             on_attempt()
+        has_worked.set()
+        return answer
 
     # The arms take turns, so that a limit on spend or a drifting model treats both alike.
     with ThreadPoolExecutor(CONCURRENCY) as pool:

@@ -55,9 +55,9 @@ def _chart(
     title: str, axis: str, points: Sequence[Point], spend_of: Callable[[Point], float | None]
 ) -> Chart | None:
     known = [(spend, point) for point in points if (spend := spend_of(point)) is not None and spend >= 0]
-    if len(known) < 2 or not any(spend for spend, _ in known):
+    if len({point.variant for _, point in known}) < 2 or not any(spend for spend, _ in known):
         return None
-    scores = [point.score for _, point in known]
+    scores = [point.score for point in points]
     xs, ys = _ticks(0, max(spend for spend, _ in known)), _ticks(min(scores), max(scores))
 
     def x_of(value: float) -> float:

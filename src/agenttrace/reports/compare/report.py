@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from agenttrace.analyzers.compare.break_even import BreakEven
+from agenttrace.analyzers.compare.break_even import BreakEven, expected_score
 from agenttrace.analyzers.compare.buckets import Habits
 from agenttrace.analyzers.compare.spend import AXES, MATCHED_AXES, Ratio
 from agenttrace.analyzers.compare.study import Comparison, Study
@@ -187,3 +187,10 @@ def break_even(even: BreakEven) -> str:
         return f"{rates}, so even perfect handoffs would not put the team ahead. They lose {measured}."
     limit = f"{even.break_even_loss:.1%}"
     return f"{rates}, so the team breaks even at a handoff loss of {limit}. It loses {measured}."
+
+
+def three_facts(even: BreakEven) -> str:
+    if even.s1 is None or even.s2 is None:
+        return ""
+    alone, together = expected_score(even.s1, 3), expected_score(even.s2, 3, even.measured_loss)
+    return f"At these rates, one agent would score {alone:.2f} on three facts, and the team {together:.2f}."

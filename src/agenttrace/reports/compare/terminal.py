@@ -23,7 +23,7 @@ def print_comparison(report: Report, console: Console) -> None:
             parts.indented(console, comparison.summary)
             for sentence in words.unpaired(comparison):
                 parts.indented(console, sentence, "yellow")
-            if comparison.break_even:
+            if comparison.break_even and len(report.studies) == 1:
                 parts.indented(console, words.break_even(comparison.break_even), "dim")
             if len(report.rows) == 1 and comparison.pairs:
                 _print_spend(console, comparison)
@@ -50,7 +50,7 @@ def _print_overview(console: Console, study: Study) -> None:
         for comparison in study.comparisons
     ]
     parts.table(
-        console, ["variant", "#pairs", "#score", "#95% interval", "#tokens", "#time", "verdict"], rows
+        console, ["variant", "#pairs", "#difference", "#95% interval", "#tokens", "#time", "verdict"], rows
     )
 
 
