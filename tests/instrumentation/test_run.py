@@ -135,9 +135,9 @@ def test_an_interrupt_arrives_once(from_keyboard):
         import os, signal
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGUSR1})
         print("ready", flush=True)
-        signal.sigwait({signal.SIGINT})
+        assert signal.sigtimedwait({signal.SIGINT}, 60)
         os.kill(os.getppid(), signal.SIGUSR1)  # It comes back after anything else that was passed on.
-        signal.sigwait({signal.SIGUSR1})
+        assert signal.sigtimedwait({signal.SIGUSR1}, 60)
         raise SystemExit(11 + len(signal.sigpending()))
     """)
     command = [*RUN, sys.executable, "-I", "-c", counter]

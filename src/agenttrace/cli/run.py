@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import click
 
 from agenttrace.cli.options import settings_option, store_option
-from agenttrace.model.errors import AgentTraceError
 
 if TYPE_CHECKING:
     from agenttrace.store import Batch, Store
@@ -54,7 +53,7 @@ def run(command: tuple[str, ...], store: str, settings_path: Path | None, root_s
         status = launch.launch(command, root_span)
     try:
         _summarise(store, settings_path, started_ns, trace_ids)
-    except (AgentTraceError, OSError) as error:
+    except Exception as error:  # The exit status is the command's, whatever happens to the audit.
         _say(f"the runs are stored, but could not be audited: {error}")
     raise click.exceptions.Exit(status)
 
@@ -96,6 +95,6 @@ def _summarise(store: str, settings_path: Path | None, since_ns: int, trace_ids:
 
 
 def _say(message: str) -> None:
-    from agenttrace.reports.safe import terminal_safe
+    from agenttrace.cli.common import note
 
-    click.echo(f"agenttrace: {terminal_safe(message)}", err=True)
+    note(f"agenttrace: {message}")

@@ -4,6 +4,7 @@ The SDK's batch processor ignores the timeout of a flush, cuts batches by count 
 A guest needs the opposite of all three.
 """
 
+import math
 import os
 import threading
 from collections import deque
@@ -57,13 +58,14 @@ class Outbox:
         if len(self._waiting) == _BATCH_SPANS:
             self._wake.set()
 
-    def flush(self, patience: float = PATIENCE_SECONDS, *, final: bool = False) -> bool:
+    def flush(self, limit: float = math.inf, *, final: bool = False) -> bool:
         """Wait for the spans so far, as long as deliveries keep succeeding. True if none was ever lost.
 
         Only the final flush waits for a destination that is known to be failing.
         """
         if self._pid != os.getpid():
             return True
+        patience = min(limit, PATIENCE_SECONDS)
         with self._progress:
             goal, lost = self._settled + self._sending + len(self._waiting), self._lost
             self._wake.set()

@@ -4,6 +4,7 @@ import os
 import secrets
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,7 @@ from agenttrace.model.errors import AgentTraceError
 from agenttrace.redaction import KEY_VARIABLE
 
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+_POLL_SECONDS = 0.05
 _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
@@ -40,9 +42,9 @@ def export_to(endpoint: str) -> None:
     )
     os.environ.setdefault("OTEL_METRICS_EXPORTER", "none")
     if any(name.lower() in ("http_proxy", "all_proxy") for name in os.environ):
-        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         if direct != "*":
-            os.environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"  # noqa: SIM112
+            os.environ["no_proxy"] = f"{direct},127.0.0.1" if direct else "127.0.0.1"
 
 
 def launch(command: Sequence[str], root_span: bool) -> int:
@@ -68,7 +70,9 @@ def _wait_for(command: Sequence[str], environment: dict[str, str]) -> int:
         except OSError as error:
             raise AgentTraceError(f"cannot run {command[0]}: {error.strerror}") from error
         relay.deliver_to(child)
-        status = child.wait()
+        # Python runs handlers on this thread only, and a signal that lands on another would not end a wait.
+        while (status := child.poll()) is None:
+            time.sleep(_POLL_SECONDS)
     return status if status >= 0 else 128 - status
 
 

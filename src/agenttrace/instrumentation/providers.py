@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcesso
 
 from agenttrace.instrumentation import parents
 from agenttrace.instrumentation.calls import ModelCall
-from agenttrace.instrumentation.export import PATIENCE_SECONDS, Outbox
+from agenttrace.instrumentation.export import Outbox
 from agenttrace.instrumentation.guard import guarded, logger
 from agenttrace.instrumentation.patching import Patches
 
@@ -40,7 +40,7 @@ class Tap(SpanProcessor):
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         outbox = self._outbox()
-        return outbox is None or outbox.flush(min(timeout_millis / 1000, PATIENCE_SECONDS))
+        return outbox is None or outbox.flush(timeout_millis / 1000)
 
     def shutdown(self) -> None:
         self.force_flush()

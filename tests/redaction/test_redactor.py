@@ -1,0 +1,157 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agenttrace.model.errors import AgentTraceError
+from agenttrace.redaction import PERSONAL_KINDS, Redactor
+from agenttrace.redaction.shapes import PLACEHOLDER, SHAPES
+
+EVERYTHING = Redactor(PERSONAL_KINDS, key="k")
+# Assembled here, so that no scanner takes this file for a leak.
+RANDOM = "a1B2c3D4" * 5
+PEM = "-----BEGIN {0}-----\n{1}\n{1}\nQQ==\n-----END {0}-----".format("RSA PRIVATE" + " KEY", RANDOM)
+SECRETS = [
+    *(
+        prefix + RANDOM
+        for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "ghp_", "hf_", "xoxb-", "AIza", "sk_live_")
+    ),
+    "AKIA" + "A1B2C3D4E5F6G7H8",
+    f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
+    PEM,
+]
+PERSONAL = [
+    "ann.lee+x@mail.example.co.uk",
+    "+44 20 7946 0958",
+    "(415) 555-0132",
+    "415-555-0132",
+    "4111 1111 1111 1111",
+    "378282246310005",
+]
+IN_CONTEXT = [
+    ("Authorization: Bearer {}", "abc.def-123"),
+    ("-H 'authorization: Basic {}'", "dXNlcjpwYXNz"),
+    ("use Bearer {} now", RANDOM),
+    ("postgres://app:{}@db:5432/x", "s3cr@t"),
+    ("https://x.test/a?api_key={}&page=2", "0123456789abcdef"),
+    ("AWS_SECRET_ACCESS_KEY={}\n", "wJalr/K7MDENG+bPxRfiCY"),
+    ("GITHUB_TOKEN={}", RANDOM),
+    ("{{'password': '{}'}}", "correct horse"),
+    ('{{"headers": {{"x-api-key": "{}"}}}}', "letters"),
+    ("手机号：{}。", "13812345678"),
+    ('{{"phone": "{}"}}', "4155550132"),
+]
+ORDINARY = [
+    "Order ORD-4111111111111111 and 4111111111111112 on 2026-10-03 at 16:45:00+0100",
+    "$1,250,000.00, 4 111 111, +12 500 000 000, 0.4111111111111111, +37.77492950, -122.41941550",
+    "1759500000000 1759500000000000000 20261003164500 4155550132 ISBN 978-0-306-40615-7",
+    "550e8400-e29b-41d4-a716-446655440000 4bf92f3577b34da6a3ce929d0e0e4736 call_Ab12Cd34Ef56Gh78Ij90Kl12",
+    "task-1234567890abcdef12345678 risk-assessment-for-the-2026-budget sk-learn-pipeline-for-classification",
+    "Reset your password: follow the link. The bearer instruments. api_key=settings.api_key",
+    "Prior authorization: PA-2026-0012345, token: USDC, the secret: patience, SKU 415-555-0132-B",
+    '{"authorization": "approved", "max_tokens": 4096, "password": {"type": "string"}, "api_key": "<yours>"}',
+    f'{{"next_page_token": "{RANDOM}"}} nextPageToken={RANDOM}',
+    "git@github.com:org/repo.git logo@2x.png left-pad@1.3.0 10.0.0.1 v1.22.333 http://host:8080/a@b",
+]
+
+
+@pytest.mark.parametrize("value", SECRETS + PERSONAL)
+def test_a_value_has_one_placeholder_wherever_it_is(value):
+    placeholder = EVERYTHING.text(value)
+    assert PLACEHOLDER.fullmatch(placeholder)
+    for template in ("Use {}.", "line\n{}\nnext", "是{}。", '"{}"'):
+        said, wanted = template.format(value), template.format(placeholder)
+        assert EVERYTHING.text(said) == wanted
+        nested = json.dumps({"a": json.dumps([said])})
+        assert json.loads(json.loads(EVERYTHING.text(nested))["a"]) == [wanted]
+        assert EVERYTHING.text(nested[:-1]).count(placeholder) == 1
+        assert EVERYTHING.text(repr([said])) == repr([wanted])
+
+
+@pytest.mark.parametrize(("template", "value"), IN_CONTEXT)
+def test_context_gives_a_value_away(template, value):
+    redacted = EVERYTHING.text(template.format(value))
+    assert PLACEHOLDER.sub("X", redacted) == template.format("X")
+    assert json.loads(EVERYTHING.text(json.dumps([template.format(value)]))) == [redacted]
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_facts_are_left_alone(text):
+    assert EVERYTHING.text(text) == text
+
+
+def test_personal_data_goes_only_on_request():
+    text = " or ".join(PERSONAL)
+    assert Redactor().text(text) == text
+    assert {found[1:6] for found in PLACEHOLDER.findall(Redactor(["phone"]).text(text))} == {"phone"}
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("Ann@Example.com", "ann@example.com", '"ann\\u0040example.com"'),
+        ("+1 (415) 555-0132", "415.555.0132", "phone: 4155550132", '{"mobile": 4155550132}'),
+        ("4111-1111-1111-1111", "[4111111111111111]"),
+        (f"sk-{RANDOM}", f"Authorization: Bearer sk-{RANDOM}", f'{{"api_key": "sk-{RANDOM}"}}'),
+    ],
+)
+def test_spellings_of_one_value_agree(spellings):
+    assert len({PLACEHOLDER.search(EVERYTHING.text(text))[0] for text in spellings}) == 1
+
+
+def test_the_placeholder_depends_on_the_key_and_the_value(monkeypatch):
+    monkeypatch.setenv("AGENTTRACE_REDACT_KEY", "k")
+    assert Redactor.from_env().text(SECRETS[0]) == EVERYTHING.text(SECRETS[0])
+    redactors = (EVERYTHING, Redactor(key="other"), Redactor())
+    assert len({redactor.text(secret) for redactor in redactors for secret in SECRETS[:2]}) == 6
+
+
+@pytest.mark.parametrize("variable", ["AGENTTRACE_REDACT", "AGENTTRACE_CONTENT"])
+def test_a_mistyped_setting_is_refused(variable, monkeypatch):
+    monkeypatch.setenv(variable, "emails")
+    with pytest.raises(AgentTraceError, match="emails"):
+        Redactor.from_env()
+
+
+PIECES = [
+    *SECRETS,
+    *PERSONAL,
+    *(t.format(v) for t, v in IN_CONTEXT),
+    "password",
+    "phone",
+    "token",
+    *" \n\\\"':=@-.1a/{",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+DOCUMENTS = st.recursive(
+    TEXTS | st.sampled_from([4111111111111111, 4155550132, 1.5, None]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(TEXTS, inner, max_size=2) | inner.map(json.dumps)
+    ),
+    max_leaves=4,
+)
+PROPERTY = settings(max_examples=300, deadline=None, derandomize=True, database=None)
+
+
+@PROPERTY
+@given(TEXTS)
+def test_redacting_twice_changes_nothing_even_under_another_key(text):
+    once = EVERYTHING.text(text)
+    assert Redactor(PERSONAL_KINDS, key="other").text(once) == once
+
+
+@PROPERTY
+@given(DOCUMENTS)
+def test_json_stays_valid(document):
+    once = EVERYTHING.text(json.dumps([document]))
+    assert len(json.loads(once)) == 1
+    assert EVERYTHING.text(once) == once
+
+
+@PROPERTY
+@given(TEXTS)
+def test_the_quick_test_misses_nothing(text):
+    if any(shape.pattern.search(text) for shape in SHAPES):
+        assert EVERYTHING.may_change(f"x{text}x".encode())
+        assert EVERYTHING.may_change(json.dumps(json.dumps(text)).encode())
