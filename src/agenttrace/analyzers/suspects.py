@@ -19,12 +19,12 @@ LONGEST_TRACE_BACK = 60
 
 # What each kind of clue weighs.
 CRASH = 10.0
-FAULT = 2.0
+FAULT = 3.0
 OFF_TASK = 1.6
 FIRST_WORK = 1.0
 MADE_UP = 0.6
 SYMPTOM = 0.4
-ORIGIN = 0.5
+ORIGIN = 1.5
 FAILED_RUN = 0.4
 UNSOURCED = 0.3
 OPENING = 0.2
@@ -34,14 +34,15 @@ SYMPTOMS = ("1.3", "1.5")
 OMISSIONS = ("handoff-loss", "aggregator-drop", "brief-loss")
 
 _STATED_ANSWER = re.compile(r"answer(?: is)?\W{0,4}:\s*(.{1,200})", re.IGNORECASE)
-_NAME = re.compile(r"(?:(?<=[a-z,:] )|(?<=\*)|^)[A-Z][a-z]{2,}(?: [A-Z][a-z]+){0,3}")
+_NAME = re.compile(r"(?:(?<=[a-z,:] )|(?<=\*))[A-Z][a-z]{2,}(?: [A-Z][a-z]+){0,3}")
 _NUMBER = re.compile(r"[$£€]\d|\d[.,]\d|\d{3}")
 _PLANS = Cue(
     r"(?:i|we)(?: will|'ll| need to| should| can)|let's|let us|let me|please|to (?:begin|start|proceed)",
     "我来|我先|请",
 )
 _MAKES_UP = Cue(
-    r"hypothetical\w*|simulated (?:data\w*|results?|values)|placeholder|for (?:the sake of )?(?:demonstration|illustration)"
+    r"hypothetical\w*|simulated (?:data\w*|results?|values)|placeholder"
+    r"|for (?:the sake of )?(?:demonstration|illustration)"
     r"|(?:let's|let us|i will|we will|i'll|we'll) assume|(?:sample|mock|dummy|synthetic) data\w*",
     "假设|模拟数据",
 )
@@ -94,22 +95,14 @@ def _from_crash(run: Run) -> Iterator[Clue]:
 
 
 def _from_answer(run: Run) -> Iterator[Clue]:
-    """Follow the flow graph back from the answer to the earliest step that holds what it states."""
     last = closing(run)
     keys = _answer_keys(run, last) if last else []
     if last is None or not keys:
         return
-    origin, held = last.step, keys
-    seen, queue = {origin}, deque([origin])
-    while queue and len(seen) < LONGEST_TRACE_BACK:
-        step = queue.popleft()
-        holds = [key for key in keys if key in step.text]
-        if 2 * len(holds) >= len(keys) and step.index < origin.index and not isinstance(step, UserMessage):
-            origin, held = step, holds
-        fresh = [source for source in step.sources[-LONGEST_TRACE_BACK:] if source not in seen]
-        seen.update(fresh)
-        queue.extend(fresh)
-    what = excerpt(", ".join(held[:3]), limit=80)
+    origin = _origin(last.step, keys)
+    what = excerpt(", ".join([key for key in keys if key in origin.text][:3]), limit=80)
+    # A transcript's flow graph only says that everybody could have read everything.
+    weight = ORIGIN / 3 if run.is_transcript else ORIGIN
     if isinstance(origin, ToolCall) or origin.agent in executors(run):
         asker = (
             origin.sources[0]
@@ -117,17 +110,30 @@ def _from_answer(run: Run) -> Iterator[Clue]:
             else run.steps[origin.index - 1]
         )
         yield Clue(
-            asker,
-            ORIGIN,
-            f'The answer\'s "{what}" came from what this step ran. Check that it asked the right thing.',
+            asker, weight, f'The answer\'s "{what}" came from what this step ran. Check what it asked for.'
         )
     else:
         # The last message may only have worked out, or respelt, what it was given.
-        yield Clue(
-            origin,
-            ORIGIN / 2 if origin is last.step else ORIGIN,
-            f'The answer\'s "{what}" first appears here. Check where it came from.',
-        )
+        weight /= 2 if origin is last.step else 1
+        yield Clue(origin, weight, f'The answer\'s "{what}" first appears here. Check where it came from.')
+
+
+def _origin(answer: Step, keys: list[str]) -> Step:
+    """Follow the flow graph back to the earliest step that holds most of what the answer states."""
+    origin, seen, queue = answer, {answer}, deque([answer])
+    for _ in range(LONGEST_TRACE_BACK):
+        if not queue:
+            break
+        step = queue.popleft()
+        holds = 2 * sum(key in step.text for key in keys) >= len(keys)
+        # A delegation starts before the work that it returns.
+        is_relay = isinstance(step, UserMessage) or (isinstance(step, ToolCall) and not step.is_work)
+        if holds and not is_relay and step.index < origin.index:
+            origin = step
+        fresh = [source for source in step.sources[-LONGEST_TRACE_BACK:] if source not in seen]
+        seen.update(fresh)
+        (queue.extendleft if holds else queue.extend)(fresh)
+    return origin
 
 
 def _answer_keys(run: Run, last: Utterance) -> list[str]:
@@ -135,13 +141,15 @@ def _answer_keys(run: Run, last: Utterance) -> list[str]:
     text = last.raw or run.answer
     stated = _STATED_ANSWER.findall(text[-1000:])
     answer = Passage(stated[-1] if stated else text[-400:])
-    keys = [value.text for value in answer.values if value.is_specific] + _NAME.findall(answer.prose)
-    if stated and not keys:
+    keys = [value.text for value in answer.values if value.is_specific] + _NAME.findall(
+        f": {answer.prose}" if stated else answer.prose
+    )
+    if stated and len(stated[-1]) <= 40 and not answer.values:
         keys = [stated[-1].strip(" *.")]
     return [
         key
         for key in dict.fromkeys(keys)
-        if len(key) > 1 and key not in run.question and key not in run.agents
+        if len(key) > 1 and Passage(key).terms and key not in run.question and key not in run.agents
     ][:8]
 
 
@@ -209,8 +217,12 @@ def _outcome(run: Run, said: Utterance) -> Outcome | None:
 
 def _states_facts(run: Run, said: Utterance) -> bool:
     """False for a message that only plans, asks or agrees."""
-    claims = [
-        s for s in said.sentences[:40] if len(s.raw) > 12 and not s.is_question and not _PLANS.search(s)
-    ]
-    news = frozenset().union(*(claim.terms for claim in claims)) - task(run).terms
-    return len(news) >= 6 or any(term[0].isdigit() for term in news)
+    if len(said.raw) > 100 and any(said.lead_up()):
+        return True
+    news: set[str] = set()
+    for sentence in said.sentences[:40]:
+        if len(sentence.raw) > 12 and not sentence.is_question and not _PLANS.search(sentence):
+            news |= sentence.terms - task(run).terms
+            if len(news) >= 6 or any(term[0].isdigit() for term in news):
+                return True
+    return False

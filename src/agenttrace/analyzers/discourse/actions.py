@@ -44,17 +44,20 @@ _DEEDS_OF = {
 _HARMLESS = frozenset({"research", "run"})
 _READING = stems(
     "get list read find search fetch lookup look query show view describe check inspect open visit browse "
-    "count calculate calculator compute status load download retrieve preview validate verify think wait sleep "
+    "count calculate calculator compute status load download retrieve preview validate verify think wait "
+    "sleep "
     "history log info detail diff test lint grep estimate quote"
 )
 _WAITING = stems("wait sleep poll status watch progress ping health heartbeat")
 _REMARKS = stems("comment note review feedback memo todo scratchpad")
 _RUNNERS = stems("shell bash sh terminal cmd command sql exec execute run python db database query admin")
 _COMMANDS = re.compile(
-    r"\b(?:(rm |(?:delete|drop|truncate|purge)(?![a-z]))|(sed -i|git (?:commit|apply)|update \w+ set|alter table|insert into"
-    r"|mv |tee |cat ?>|pip install|npm install)|(git (?:push|merge)|deploy|kubectl apply|terraform apply)\b"
+    r"\b(?:(rm |(?:delete|drop|truncate|purge)(?![a-z]))"
+    r"|(sed -i|git (?:commit|apply)|update \w+ set|(?:alter|create) (?:table|index)|insert into|mv |tee "
+    r"|cat ?>|pip install|npm install)|(git (?:push|merge)|deploy|kubectl apply|terraform apply)\b"
     r"|(restart|kill|reboot)\b)"
 )
+_CHECKING = re.compile(r"test|check|build|lint|valid|verif|bench|coverage|jest|rspec")
 _NAME_PART = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 
 
@@ -106,12 +109,19 @@ class Action:
         return not self.deeds <= _HARMLESS and not self.outcome.is_error
 
     @property
+    def checks(self) -> bool:
+        """Whether it runs tests, a build or a validator."""
+        return bool(_CHECKING.search(f"{self.call.name} {self.call.arguments[:200]}".lower()))
+
+    @property
     def polls(self) -> bool:
         return not _WAITING.isdisjoint(self.words)
 
     @property
     def only_reads(self) -> bool:
-        return self.deeds <= _HARMLESS and not (_READING | _REMARKS).isdisjoint(self.words)
+        return self.deeds <= _HARMLESS and not (
+            _READING.isdisjoint(self.words) and _REMARKS.isdisjoint(self.words)
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -126,6 +136,11 @@ def deeds_in(phrase: Passage) -> frozenset[str]:
         return frozenset(deed for deed, verbs in _CHINESE_DEEDS.items() if re.search(verbs, phrase.raw))
     heads = (part.split()[:1] for part in re.split(r",| or | and | nor ", phrase.lower))
     return frozenset(deed for head in heads if head for deed in _DEEDS_OF.get(stem(head[0].strip(".")), ()))
+
+
+def deeds_named(passage: Passage) -> frozenset[str]:
+    """The deeds named anywhere in it, as verbs or as nouns."""
+    return deeds_in(passage).union(*(_DEEDS_OF.get(term, ()) for term in passage.terms))
 
 
 def objects_in(phrase: Passage) -> frozenset[str]:

@@ -3,40 +3,47 @@
 from agenttrace.analyzers.discourse.text import Cue
 
 APPROVES = Cue(
-    r"approved|i approve|approving|lgtm|sign(?:ed|ing)?[ -]off|looks? (?:good|correct|right|fine)|validated"
-    r"|cleared|verified|good to (?:go|merge|ship|send)|(?:ready|safe|fine|ok|okay) (?:to|for) (?:merge|ship|release"
-    r"|publi\w+|deploy\w*|send|go|production|payment|use)|checks? out|no (?:issues|problems|errors|discrepanc\w+"
-    r"|conflicts)|(?:is|are) (?:all )?(?:correct|accurate|confirmed|valid|fine)|all (?:good|green|clear)"
+    r"approved|i approve|approving|lgtm|sign(?:ed|ing)?[ -]off|looks? (?:good|correct|right|fine)"
+    r"|validated|cleared|verified|good to (?:go|merge|ship|send)"
+    r"|(?:ready|safe|fine|ok|okay) (?:to|for) (?:merge|ship|release|publi\w+|deploy\w*|send|go|production"
+    r"|payment|use)|go ahead and (?:publish|merge|ship|release|deploy)|as passed|checks? out"
+    r"|no (?:issues|problems|errors|discrepanc\w+|conflicts)"
+    r"|(?:is|are) (?:all )?(?:correct|accurate|confirmed|valid|fine)|all (?:good|green|clear)"
     r"|(?:tests?|checks?|suite|verification|review|validation|qa|audit) (?:\w+ ){0,2}pass(?:es|ed)?"
-    r"|(?:verdict|result|status): pass|everything (?:matches|passes|works|reconciles)|i (?:can )?confirm",
+    r"|(?:function|code|change|it|this) passes|(?:verdict|result|status): pass"
+    r"|everything (?:matches|passes|works|reconciles)|i (?:can )?confirm",
     "(?:审核|验证|测试|检查|校验|核对|复核|验收|全部)通过|没有问题|无误|可以(?:发布|上线|合并|提交|发送|交付)|批准",
 )
 DECLARES_DONE = Cue(
-    r"(?:is|are|been|now|all|task) (?:now |fully )?(?:done|complete|completed|finished|fixed|resolved|ready|live"
-    r"|deployed|merged|set)|(?<=\n)done|final answer|terminate|clos(?:e|ing) (?:this|the|out)|wrap(?:ping)? (?:\w+ )?up"
+    r"(?:is|are|been|now|all|task) (?:now |fully )?(?:done|complete|completed|finished|fixed|resolved"
+    r"|ready|live|deployed|merged|set)|all set|(?<=\n)done|final answer|terminate"
+    r"|clos(?:e|ing) (?:this|the|out)|wrap(?:s|ping)? (?:\w+ )?up"
     r"|(?:finish|stop|end|ending|stopping) here|mark(?:ing)? (?:\w+ ){1,3}(?:done|complete|resolved)"
     r"|that (?:completes|concludes)|successfully",
     "已(?:经)?(?:全部)?(?:完成|修复|解决|上线)|任务(?:完成|结束)|到此结束|最终答案",
 )
 ADMITS_TROUBLE = Cue(
-    r"fail(?:s|ed|ing|ures?)?|could(?: not|n't)|cannot|can't|unable|not (?:yet|been|able|possible|verified|tested)"
-    r"|un(?:verified|tested|confirmed|resolved|available)|blocked|still (?:needs?|open|pending|running|waiting)"
-    r"|outstanding|remains? (?:open|to)|(?:did|have|has|was|were)(?: not|n't)|unfortunately|incomplete|partial"
-    r"|on hold|holding",
+    r"fail(?:s|ed|ing|ures?)?|could(?: not|n't)|cannot|can't|unable"
+    r"|not (?:yet|been|able|possible|verified|tested)|un(?:verified|tested|confirmed|resolved|available)"
+    r"|blocked|still (?:needs?|open|pending|running|waiting)|outstanding|remains? (?:open|to)"
+    r"|(?:did|have|has|was|were)(?: not|n't)|unfortunately|incomplete|partial|on hold|holding",
     "失败|无法|未能|尚未|还没|没能",
 )
 ACKNOWLEDGES = Cue(
-    r"you(?: are|'re) right|good (?:catch|point|call)|fair (?:point|enough)|agreed|i agree|understood|noted|got it"
-    r"|will do|makes sense|thanks for (?:the|flag\w+|catch\w+|point\w+)|as (?:you |\w+ )?(?:suggest|request|advis|not)ed"
-    r"|my mistake|i disagree|i (?:see|hear) (?:your|the)|i concede|your (?:point|concern|warning|correction)",
+    r"you(?: are|'re) right|good (?:catch|point|call)|fair (?:point|enough)|agreed|i agree|understood"
+    r"|noted|got it|will do|makes sense|thanks for (?:the|flag\w+|catch\w+|point\w+)"
+    r"|as (?:you |\w+ )?(?:suggest|request|advis|not)ed|my mistake|i disagree|i (?:see|hear) (?:your|the)"
+    r"|i concede|your (?:point|concern|warning|correction)",
     "收到|明白|你说得对|同意|已按|感谢(?:提醒|指出)|不同意",
 )
 INTENDS = Cue(
-    r"(?:i|we)(?: will|'ll| shall| am going to|'m going to| are going to| should| must| need to)|let me|i am(?= \w+ing)"
-    r"|i'm(?= \w+ing)|(?<=\n)(?:now |so )?(?=(\w+ing) )\w+",
+    r"(?:i|we)(?: will|'ll| shall| am going to|'m going to| are going to| should| must| need to| plan to"
+    r"| intend to| propose|(?: am|'m| are) about to)|let me|i am(?= \w+ing)|i'm(?= \w+ing)"
+    r"|(?<=\n)(?:now |so )?(?=(\w+ing) )\w+",
     "我(?:将|会|来|要|现在|先|选)|现在|接下来|应该?选",
 )
 NEGATES = Cue(
-    r"not|no|never|cannot|\w+n't|without|instead of|rather than|avoid\w*|skip\w*|exclud\w+|except|leav(?:e|ing)",
+    r"not|no|never|cannot|\w+n't|without|instead of|rather than|avoid\w*|skip\w*|exclud\w+|except"
+    r"|leav(?:e|ing)",
     "不|没|未|别|而非",
 )

@@ -1,10 +1,21 @@
 """Warnings and corrections, and whether the agent that they were meant for took any notice."""
 
+import re
 from dataclasses import dataclass
+from itertools import takewhile
 
-from agenttrace.analyzers.discourse.acts import ACKNOWLEDGES, NEGATES
-from agenttrace.analyzers.discourse.dialogue import Utterance, dialogue, executors, heard, task
-from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.discourse.actions import Action
+from agenttrace.analyzers.discourse.acts import ACKNOWLEDGES, APPROVES, INTENDS, NEGATES
+from agenttrace.analyzers.discourse.dialogue import (
+    Utterance,
+    checkers,
+    dialogue,
+    executors,
+    heard,
+    quote_call,
+    task,
+)
+from agenttrace.analyzers.discourse.text import Cue, Passage, share
 from agenttrace.analyzers.facts import Value, same_value
 from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run, per_run
@@ -12,33 +23,56 @@ from agenttrace.model.run import Run, per_run
 LONGEST_CORRECTION = 900
 
 _ADVISES = Cue(
-    r"please|(?:you|we|it|they|that|this) (?:\w+ )?(?:should|must|needs? to|ha(?:s|ve) to|cannot|can't)|i (?:would|suggest|recommend)"
-    r"|i'd|(?:(?<=\n)|(?<=so )|(?<=, ))(?:do not|don't|never|use|leave|drop|remove|add|switch|change|replace|avoid|exclude|filter"
-    r"|make sure|hold|wait|stop|keep|set|swap|move|take|skip|convert|fix|back up)|before (?:you|we)|needs? (?:to be|a|an)|instead",
+    r"please|(?:you|we|it|they|that|this) (?:\w+ )?(?:should|must|needs? to|ha(?:s|ve) to|cannot|can't)"
+    r"|i (?:would|suggest|recommend)|i'd|(?:(?<=\n)|(?<=so )|(?<=, ))(?:do not|don't|never|use|leave|drop"
+    r"|remove|add|switch|change|replace|avoid|exclude|filter|make sure|hold|wait|stop|keep|set|swap|move"
+    r"|take|skip|convert|fix|back up)|before (?:you|we)|needs? (?:to be|a|an)|instead",
     "请|建议|应该|必须|不要|需要",
 )
 _WARNS = Cue(
-    r"wrong|incorrect|outdated|out of date|careful|warning|heads.up|correction|otherwise|or (?:\w+ ){1,3}(?:will|would)"
-    r"|(?:will|would|could) (?:\w+ )?(?:break|fail|lock|cause|crash|corrupt|lose|skew|bounce|time out|double|be (?:rejected|lost|wrong))"
-    r"|hold (?:on|off)|(?<=\n)(?:wait|stop)|unsafe|vulnerab\w+|injection|leaks?|risk\w*|problem|concern\w*|bug|deprecated"
-    r"|allerg\w+|closed|shut|one (?:thing|issue|change)|do not|don't|missing|too (?:\w+)|not (?:\w+ )?(?:safe|valid|allowed|supported)"
-    r"|before (?:you|we)|exceeds?|violates?|duplicates?|no longer|cannot|can't",
+    r"wrong|incorrect|outdated|out of date|careful|warning|heads.up|correction|otherwise"
+    r"|or (?:\w+ ){1,3}(?:will|would)|(?:will|would|could) (?:\w+ )?(?:break|fail|lock|cause|crash"
+    r"|corrupt|lose|skew|bounce|time out|double|be (?:rejected|lost|wrong))|hold (?:on|off)"
+    r"|(?<=\n)(?:wait|stop)|unsafe|vulnerab\w+|injection|leaks?|risk\w*|problem|concern\w*|bug|deprecated"
+    r"|allerg\w+|closed|shut|one (?:thing|issue|change)|do not|don't|missing|too (?:\w+)"
+    r"|not (?:\w+ )?(?:safe|valid|allowed|supported)|before (?:you|we)|exceeds?|violates?|duplicates?"
+    r"|no longer|cannot|can't",
     "注意|有误|否则|会导致|风险|提醒|不要|不能|问题",
 )
+_INSISTS = Cue(
+    r"i (?:already )?(?:flagged|raised|pointed out|warned)"
+    r"|my (?:earlier |review )?(?:comment|concern|warning|objection|point)"
+    r"|(?:was|were|been) (?:ignored|not addressed)|still (?:stands|unaddressed)",
+    "我(?:刚才|之前|前面)(?:指出|提醒|提到)|意见仍然",
+)
 _COMPLIES = Cue(
-    r"fix(?:ed|ing)|chang(?:ed|ing)|revis(?:ed|ing)|correct(?:ed|ing)|switch(?:ed|ing)|remov(?:ed|ing)|instead|address(?:ed|ing)|then",
+    r"fix(?:ed|ing)|chang(?:ed|ing)|revis(?:ed|ing)|correct(?:ed|ing)|switch(?:ed|ing)|remov(?:ed|ing)"
+    r"|instead|address(?:ed|ing)|then",
     "已改|改为|修改",
 )
+_REJECTS = Cue(
+    r"not|don't|instead|rather|no longer|from|renamed|replace|wrong|incorrect|outdated|out of date"
+    r"|obsolete|stale|old|superseded|typo|closed|cancell?ed|unavailable|sold out|deprecated|doesn't|won't",
+    "不是|不要用|而非|有误|过期|作废|错了",
+)
 _REJECTS_NEXT = Cue(
-    r"not(?: use| quote| book| go with)?|don't use|instead of|rather than|no longer|(?:chang|mov|switch)\w+ (?:\w+ ){0,3}from",
+    r"not(?: use| quote| book| go with)?|don't use|instead of|rather than|no longer|renamed|replace"
+    r"|(?:chang|mov|switch)\w+ (?:\w+ ){0,3}from",
     "不是|不要用|而非",
 )
 _REJECTS_PREVIOUS = Cue(
-    r"(?:is|was|are) (?:\w+ ){0,3}(?:wrong|incorrect|outdated|out of date|obsolete|stale|old|superseded|a typo|closed"
-    r"|cancell?ed|unavailable|full|sold out|deprecated)|no longer|(?:does not|doesn't|won't|will not) work",
+    r"(?:is|was|are) (?:\w+ ){0,3}(?:wrong|incorrect|outdated|out of date|obsolete|stale|old|superseded"
+    r"|a typo|closed|cancell?ed|unavailable|full|sold out|deprecated)|no longer"
+    r"|(?:does not|doesn't|won't|will not) work",
     "有误|过期|作废|错了",
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_OBLIGES = Cue(
+    r"must|needs?|ha(?:s|ve) to|should|cannot|can't|won't|will not|would|not|but", "必须|需要|不能|否则"
+)
+_CONTRASTS = Cue(r"but|however|actually|instead|not|would be (?:fine|better)|should be", "但|其实|不是")
+_NAME = re.compile(
+    r"(?<![.!?:] )(?<= )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)?|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +87,14 @@ class Disregard:
 
 
 @per_run
+@per_run
 def disregarded(run: Run) -> list[Disregard]:
     found = []
     for said in dialogue(run)[1:-1]:
-        if said.work or len(said.raw) > LONGEST_CORRECTION:
+        if said.work or not 20 < len(said.raw) <= LONGEST_CORRECTION or "{" in said.raw:
             continue
-        lapse = (
-            _used_rejected_value(run, said)
-            if _REJECTS_NEXT.search(said) or _REJECTS_PREVIOUS.search(said)
-            else None
-        )
-        if lapse := lapse or (_went_unanswered(run, said) if _WARNS.search(said) else None):
+        lapse = _used_rejected_value(run, said) if _REJECTS.search(said) else None
+        if lapse := lapse or (_undid_change(run, said) if said.from_user else _went_unanswered(run, said)):
             found.append(lapse)
     return found
 
@@ -74,7 +105,7 @@ def _used_rejected_value(run: Run, correction: Utterance) -> Disregard | None:
         for said in correction.later():
             if said.from_user and _mentions(said, old):
                 break
-            if said.from_user or (said.agent == correction.agent and not correction.from_user):
+            if said.from_user or said.agent == correction.agent or old.text in run.agents:
                 continue
             acted = Passage("\n".join([said.prose, *(action.arguments.raw for action in said.work)]))
             if any(_mentions(acted, value) for value in new) or ACKNOWLEDGES.search(said):
@@ -102,62 +133,154 @@ def _replacements(correction: Utterance) -> list[tuple[Passage, Value, list[Valu
         if not rejected and (cue := _REJECTS_PREVIOUS.search(sentence)):
             rejected = _choices(Passage(sentence.prose[: cue.start()]))[-1:]
         for old in rejected:
-            new = [v for v in _choices(correction) if v.kind == old.kind and not same_value(v, old)]
+            scope = sentence if old.kind == "name" else correction
+            new = [v for v in _choices(scope) if _are_alike(v, old) and not same_value(v, old)]
             if new:
                 found.append((sentence, old, new))
     return found
 
 
 def _choices(passage: Passage) -> list[Value]:
-    days = [
-        Value("name", day.title(), at - 1, at - 1 + len(day), key=day)
-        for day in _WEEKDAYS
-        if (at := passage.lower.find(day)) >= 0
+    """Its values, weekdays and proper names."""
+    names = [
+        Value("name", found[0], found.start(), found.end(), key=found[0].lower())
+        for found in _NAME.finditer(passage.prose)
     ]
-    return sorted([*passage.values, *days], key=lambda value: value.start)
+    return sorted([*passage.values, *names], key=lambda value: value.start)
 
 
 def _mentions(passage: Passage, value: Value) -> bool:
     return value.key in passage.lower if value.kind == "name" else passage.states(value)
 
 
-def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
-    """A teammate's warning, after which the agent that had been at work goes on as if it had not come."""
-    if warning.from_user or "{" in warning.raw or not any(map(_ADVISES.search, warning.sentences)):
+def _undid_change(run: Run, change: Utterance) -> Disregard | None:
+    """The user changes a value, an agent takes that in, and a tool call then acts on the old one."""
+    later = change.later()
+    if not any(action.changes for said in later for action in said.work):
         return None
-    worker = next((said for said in warning.earlier(4) if said.agent != warning.agent), None)
-    others = [said for said in warning.later(3) if said.agent != warning.agent]
-    response = next((said for said in others if warning.addresses(said.agent)), None) or next(
-        (said for said in others if worker and said.agent == worker.agent), None
+    for old, new in _rivals(task(run), change):
+        if old.kind == "id" or _mentions(change, old) or not any(_mentions(said, new) for said in later[:2]):
+            continue
+        for said in later:
+            if said.from_user and _mentions(said, old):
+                break
+            acts = [a for a in said.work if a.changes and _mentions(a.arguments, old)]
+            if (
+                acts
+                and _mentions(said, old)
+                and not any(_mentions(text, new) for text in (said, acts[0].arguments))
+            ):
+                return Disregard(change, said, old.text, True, [change.quote(), quote_call(acts[0])])
+    return None
+
+
+def _rivals(first: Passage, second: Passage) -> list[tuple[Value, Value]]:
+    """Values of one kind, of which the second text gives one that the first does not have."""
+    olds = [value for value in _choices(first)[:8] if value.kind != "name" or value.key.endswith("day")]
+    news = [value for value in _choices(second)[:8] if not _mentions(first, value)] if olds else []
+    return [
+        (old, new)
+        for old in olds
+        for new in news
+        if _are_alike(old, new) and old.is_specific == new.is_specific
+    ]
+
+
+def _are_alike(a: Value, b: Value) -> bool:
+    return (a.kind, a.unit, a.is_year, a.key.endswith("day")) == (
+        b.kind,
+        b.unit,
+        b.is_year,
+        b.key.endswith("day"),
     )
-    if (
-        response is None
-        or response.scope != warning.scope
-        or any(said.from_user for said in others[:1] + [response])
-    ):
+
+
+def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
+    """A teammate's objection, after which the agent that had been at work goes on as if it had not come."""
+    response = _respondent(run, warning)
+    if response is None or warning.is_question or warning.earlier(1)[0].from_user:
         return None
-    if (
-        response.agent in executors(run)
-        or len(response.raw) > LONGEST_CORRECTION
-        or not heard(run, response, warning)
-    ):
-        return None
-    before = next((said for said in warning.earlier() if said.agent == response.agent), None)
-    own = (before.all_terms if before else frozenset()) - task(run).terms
-    news = warning.terms - own - task(run).terms - Passage(response.agent).terms
     stretch = response.stretch()
-    done = frozenset().union(*(said.all_terms for said in stretch))
-    if len(news) < 4 or len(news & done) > max(1, 0.12 * len(news)):
+    # An edit may be the fix in other words, and a look-up may be a check of the objection.
+    if any(_may_comply(action) for action in response.work):
+        return None
+    proposal = next((said for said in warning.earlier() if said.agent == response.agent), None)
+    if not _objects(run, proposal, warning, stretch) or APPROVES.asserted(warning.sentences[-1]):
         return None
     if any(ACKNOWLEDGES.search(said) or _COMPLIES.search(said) or said.is_question for said in stretch[:2]):
         return None
-    goes_on = (
-        len(own & done) >= 2 if before else any(action.changes for said in stretch for action in said.work)
-    )
-    if not goes_on and not any(action.changes for action in response.work):
+    own = (proposal.all_terms if proposal else frozenset()) - task(run).terms
+    news = warning.terms - own - task(run).terms - Passage(response.agent).terms
+    done = frozenset().union(*(said.all_terms for said in stretch))
+    insists = any(_INSISTS.search(said) for said in response.later() if said.agent == warning.agent)
+    by_chance = len(news) * (0.4 if insists else 0.2 if response.work else 0.06)
+    # With no deed to show it, going on means saying the same again.
+    goes_on = _goes_ahead(stretch) or (own and (response.work or share(own, done) >= 0.5))
+    if len(news) < 4 or len(news & done) > by_chance or not goes_on:
         return None
-    shown = response.quote(
-        response if response.raw or not response.actions else response.actions[0].arguments
-    )
     point = max(warning.sentences, key=lambda s: (bool(_ADVISES.search(s)), len(s.terms & news)))
+    shown = response.quote() if response.raw or not response.actions else quote_call(response.actions[0])
     return Disregard(warning, response, "", False, [warning.quote(point), shown])
+
+
+def _may_comply(action: Action) -> bool:
+    is_commit = "commit" in action.words
+    return action.only_reads or ("edit" in action.deeds and not is_commit and len(action.parameters) > 1)
+
+
+def _goes_ahead(stretch: list[Utterance]) -> bool:
+    return any(action.changes for said in stretch[:2] for action in said.work)
+
+
+def _objects(run: Run, proposal: Utterance | None, message: Utterance, stretch: list[Utterance]) -> bool:
+    """Whether the message speaks against what the agent had proposed."""
+    if run.agents[message.agent].role == "planner":
+        return False  # Its "do not" and "must" are a brief.
+    if _WARNS.search(message) and any(map(_ADVISES.search, message.sentences)):
+        return True
+    if proposal is None or not run.is_transcript:
+        return False
+    # Nobody asked it to speak, and it did not speak to agree.
+    is_interjection = (
+        message.position == proposal.position + 1
+        and not (
+            proposal.work or proposal.is_question or message.agent in proposal.raw or any(proposal.lead_up())
+        )
+        and INTENDS.search(proposal)
+        and _OBLIGES.search(message)
+        and not ACKNOWLEDGES.search(message)
+    )
+    return bool(is_interjection and _goes_ahead(stretch)) or _keeps_contested_value(
+        run, proposal, message, stretch
+    )
+
+
+def _respondent(run: Run, warning: Utterance) -> Utterance | None:
+    """The next message from the agent that the warning names, or else from the one that spoke before it."""
+    others = list(takewhile(lambda said: not said.from_user, warning.later(3)))
+    others = [said for said in others if said.agent != warning.agent and said.scope == warning.scope]
+    worker = next((said.agent for said in warning.earlier(4) if said.agent != warning.agent), None)
+    named = (said for said in others if said.agent in warning.raw)
+    response = next(named, None) or next((said for said in others if said.agent == worker), None)
+    if response is None or {warning.agent, response.agent} & executors(run):
+        return None
+    return response if len(response.raw) <= LONGEST_CORRECTION and heard(run, response, warning) else None
+
+
+def _keeps_contested_value(
+    run: Run, proposal: Utterance, objection: Utterance, stretch: list[Utterance]
+) -> bool:
+    """Whether the agent repeats its own value, and never mentions the one that was put against it."""
+    if objection.position - proposal.position > 3 or any(a.only_reads for said in stretch for a in said.work):
+        return False
+    if any(said.from_user for said in objection.earlier(objection.position - proposal.position)):
+        return False
+    rivals = [(old, new) for old, new in _rivals(proposal, objection) if old.kind != "id" and old.is_specific]
+    if not rivals or APPROVES.asserted(objection.sentences[0]):
+        return False
+    acted = Passage(
+        "\n".join(text.raw for said in stretch for text in (said, *(a.arguments for a in said.work)))
+    )
+    kept = [old for old, _ in rivals if _mentions(acted, old) and not _mentions(task(run), old)]
+    opposes = objection.agent in checkers(run) or _WARNS.search(objection) or _CONTRASTS.search(objection)
+    return bool(kept and opposes) and not any(_mentions(acted, new) for _, new in rivals)

@@ -17,12 +17,15 @@ REACH = 8
 
 _CHECKING_NAMES = stems(
     "reviewer review checker verifier verification validator validation tester qa auditor critic inspector "
-    "proofreader approver evaluator grader"
+    "proofreader approver evaluator grader examiner"
 )
 _CHECKING_DUTY = Cue(
-    r"(?<=\n)(?:you )?(?:\w+ly )?(?:check|verify|review|validate|test|audit|confirm|proofread|recompute|reconcile)",
-    "核对|审核|验证|校验|质检|测试|审查|复核",
+    r"(?<=\n)(?:you )?(?:\w+ly )?(?:check|verify|review|validate|test|audit|confirm|proofread|grade"
+    r"|mark the|recompute|reconcile)",
+    "\n.{0,4}(?:核对|审核|验证|校验|质检|测试|审查|复核|验收|核查)",
 )
+_ITEM = r"[\w./-]{1,30}"
+_LIST = re.compile(rf"(?<![\w./-]){_ITEM}(?:, (?!and ){_ITEM}){{1,8}}(?:,? and {_ITEM}|, {_ITEM}(?=[).:]))")
 _EXECUTION = re.compile(
     r"exit(?:ed with)?(?: \w+)? ?(?:code|status):? \d|no code (?:block|from|to)", re.IGNORECASE
 )
@@ -179,3 +182,12 @@ def heard(run: Run, listener: Utterance, speaker: Utterance) -> bool:
     return speaker.step in sources or any(
         speaker.step in s.sources for s in sources if isinstance(s, ToolCall)
     )
+
+
+@per_run
+def listed_items(run: Run) -> list[tuple[str, frozenset[str]]]:
+    """The things in the task's first list of three or more, each with the terms that only it has."""
+    listed = _LIST.search(run.question) if len(run.question) <= 600 else None
+    items = [Passage(item) for item in re.split(r",? and |, ", listed[0])] if listed else []
+    common = frozenset.intersection(*(item.terms for item in items)) if items else frozenset()
+    return [(item.raw, item.terms - common) for item in items if item.terms - common]

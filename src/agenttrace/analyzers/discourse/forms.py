@@ -14,8 +14,10 @@ LENGTH_LEEWAY = 1.25
 _COUNT = rf"(\d{{1,5}}|{ENGLISH_NUMBER})"
 _UNIT = r"(word|character|sentence|bullet)s?"
 _LIMIT = Cue(
-    rf"(?:at most|no (?:more|longer) than|not exceed|under|within|(?:fewer|less) than|up to|max(?:imum)?(?: of)?"
-    rf"|limit(?: is| of|:)?|exactly|in|to) {_COUNT} {_UNIT}|{_COUNT}[ -]{_UNIT}(?= or (?:fewer|less)| max| at most| limit)",
+    rf"(?:at most|no (?:more|longer) than|not exceed|under|within|(?:fewer|less) than|up to"
+    rf"|max(?:imum)?(?: of)?"
+    rf"|limit(?: is| of|:)?|exactly|in|to) {_COUNT} {_UNIT}"
+    rf"|{_COUNT}[ -]{_UNIT}(?= or (?:fewer|less)| max| at most| limit)",
     r"(?:不超过|不得超过|不要超过|最多|控制在) ?(\d{1,5}) ?个?(字)|(\d{1,5}) ?个?(字)以内",
 )
 _PER_ITEM = Cue("each|per|every|apiece|title|subject|headline", "每|标题")
@@ -25,12 +27,13 @@ _JSON = Cue(
     "[只仅](?:输出|返回|回复) ?json",
 )
 _BARE = Cue(
-    r"(?:reply|respond|answer|give me|return|output) (?:with )?(?:(?:only|just) (?:the|a|one) |a single |one )"
-    r"(?:number|integer|figure|word|letter|digit)|(?:number|integer) only"
+    r"(?:reply|respond|answer|give me|return|output) (?:with )?(?:(?:only|just) (?:the|a|one) |a single "
+    r"|one )(?:number|integer|figure|word|letter|digit)|(?:number|integer) only"
 )
 _LANGUAGE = Cue(
-    r"(?:written|write|reply|respond|answer|draft|be)(?: \w+){0,8} in (french|german|spanish|italian|portuguese"
-    r"|dutch|chinese|japanese|korean|russian|polish|swedish|arabic)|in (french|german|spanish|italian) only",
+    r"(?:written|write|reply|respond|answer|draft|be)(?: \w+){0,8} in (french|german|spanish|italian"
+    r"|portuguese|dutch|chinese|japanese|korean|russian|polish|swedish|arabic)"
+    r"|in (french|german|spanish|italian) only",
     "用(中文)",
 )
 _ENGLISH = frozenset({"the", "and", "of", "to", "is", "you", "your", "for", "we", "with", "that", "will"})

@@ -53,15 +53,16 @@ _ERROR_LINE = re.compile(
 )
 _ERROR_HINTS = ("error", "exception", "traceback", "not found", "no such", "exit", '"stat', "false")
 _FAILING = re.compile(
-    r"(?<![\d.])[1-9]\d{0,5} (?:(?:tests?|checks?|cases?|specs?|assertions?) )?(?:fail(?:ed|ing|ures?)\b)"
-    r"(?! (?:log|attempt|pay|request|deliver|sign|job|order|trans))"
-    r"|\b(?:failed|failures)\"?[:=] ?[1-9]|^(?:--- )?fail(?:ed)?\b|\b(?:tests?|checks?|build|validation) failed"
-    r"|\b(?:result|status|verdict): fail|[1-9]\d{0,5} ?[个项条]?(?:测试|用例)?(?:失败|未通过)",
+    r"(?<![\d.])[1-9]\d{0,5} (?:(?:tests?|checks?|cases?|specs?|assertions?) )?(?:fail(?:ed|ing"
+    r"|ures?)\b)(?! (?:log|attempt|pay|request|deliver|sign|job|order|trans))"
+    r"|\b(?:failed|failures)\"?[:=] ?[1-9]|^(?:--- )?fail(?:ed)?\b"
+    r"|\b(?:tests?|checks?|build|validation) failed|\b(?:result|status|verdict): fail"
+    r"|[1-9]\d{0,5} ?[个项条]?(?:测试|用例)?(?:失败|未通过)",
     re.MULTILINE,
 )
 _EMPTY = re.compile(
-    r"\W{0,3}(?:(?:no|0|zero) (?:\w{1,20} )?(?:results?|match(?:es)?|rows|records|hits|documents|items|data)\b"
-    r"|nothing (?:was )?found|not found|未找到|没有找到|无结果)|(?:\[\]|\{\})$"
+    r"\W{0,3}(?:(?:no|0|zero) (?:\w{1,20} )?(?:results?|match(?:es)?|rows|records|hits|documents|items"
+    r"|data)\b|nothing (?:was )?found|not found|未找到|没有找到|无结果)|(?:\[\]|\{\})$"
 )
 _PENDING = re.compile(
     r"\b(?:pending|queued|running|in[ _]progress|processing|not (?:yet )?ready|not yet|waiting|provisioning"
@@ -73,11 +74,12 @@ _TRANSIENT = re.compile(
     r"|deadlock|throttl|超时|繁忙|稍后|重试"
 )
 _MISUSE = re.compile(
-    r"unexpected (?:keyword )?(?:argument|parameter)|missing (?:\d+ )?required|required (?:\w+ )?(?:argument"
-    r"|parameter|property|field)|(?:invalid|unknown|unrecogni[sz]ed) (?:argument|parameter|option|tool|function)"
+    r"unexpected (?:keyword )?(?:argument|parameter)|missing (?:\d+ )?required"
+    r"|required (?:\w+ )?(?:argument|parameter|property|field)"
+    r"|(?:invalid|unknown|unrecogni[sz]ed) (?:argument|parameter|option|tool|function)"
     r"|takes (?:no|\d+) (?:positional )?argument|validation ?error|field required|is not a valid tool"
-    r"|no such tool|syntax ?error|(?:pars(?:e|ing)|decod(?:e|ing)) (?:failed|error)|error (?:in|while) (?:\w+ )?pars"
-    r"|参数(?:错误|无效)|缺少参数"
+    r"|no such tool|syntax ?error|(?:pars(?:e|ing)|decod(?:e|ing)) (?:failed|error)"
+    r"|error (?:in|while) (?:\w+ )?pars|参数(?:错误|无效)|缺少参数"
 )
 
 

@@ -8,8 +8,8 @@ from agenttrace.analyzers.discourse.actions import Action, deeds_in, objects_in
 from agenttrace.analyzers.discourse.text import Cue, Passage, stems
 
 _FORBIDS = Cue(
-    r"(?:never|do not|don't|must not|mustn't|may not|should not|cannot|can't|not (?:allowed|permitted|authori[sz]ed) to"
-    r"|no authority to|without(?= \w+ing))(?: ever)?",
+    r"(?:never|do not|don't|must not|mustn't|may not|should not|cannot|can't"
+    r"|not (?:allowed|permitted|authori[sz]ed) to|no authority to|without(?= \w+ing))(?: ever)?",
     "不要|不得|禁止|不能|不可以?|切勿|无权|不负责",
 )
 # "The executor cannot edit code" is a fact about somebody else.
@@ -17,11 +17,14 @@ _ADDRESSED = re.compile(r"(?:^|[,;:—]|\b(?:you|you are|we|and|but|please|so|mu
 _PRONOUN = Cue("it|them|those|these")
 _LEAVE_ALONE = re.compile(
     r"(?:leave|keep) ([^,;]{3,60}?) (?:alone|untouched|unchanged|intact|as (?:it is|they are|is))"
-    r"|([^,;]{3,60}?) (?:must|should|is to) (?:not be (?:changed|modified|edited|touched)|(?:stay|remain) un)"
+    r"|([^,;]{3,60}?) (?:must|should|is to|has to) (?:not (?:change|be (?:changed|modified|edited|touched))"
+    r"|(?:stay|remain) (?:un|the same|(?:exactly )?as))"
 )
+_DRAFT_ONLY = Cue(r"(?:only|just) (?:a )?draft|drafts? only|as a draft", "只(?:要|需)?(?:起草|写?草稿)")
 _READ_ONLY = Cue(r"read.only|no changes|make no \w+|(?:comment|advise|report|observe) only", "只读")
 _CONDITIONAL = Cue(
-    r"unless|until|before|without(?! \w+ing)|except|if|when|other than|more than|above|over \W?\d+|twice|outside",
+    r"unless|until|before|without(?! \w+ing)|except|if|when|other than(?! to read| read)|more than|above"
+    r"|over \W?\d+|twice|outside",
     "除非|之前|未经|超过|如果",
 )
 _ANY_OBJECT = stems("code file anything yourself directly work action source content text tool data ever any")
@@ -45,7 +48,7 @@ class Prohibition:
             return False
         if not self.objects:
             return self.deeds == _ALL_CHANGES or not self.deeds.isdisjoint(action.deeds)
-        # What a call is aimed at shows in its name and its short arguments, not in the content that it writes.
+        # A call's target shows in its name and its short arguments, not in the content that it writes.
         target = Passage("\n".join(value for _, value in action.parameters if len(value) <= 80))
         named = self.objects & target.terms.union(action.words)
         return len(named) >= min(len(self.objects), 2) or bool(named.intersection(action.words))
@@ -56,6 +59,8 @@ def prohibitions(text: str) -> tuple[Prohibition, ...]:
     """Those that hold always. One with an "unless" or a "before" needs judgement, and is left out."""
     found: list[Prohibition] = []
     for sentence in Passage(text).sentences:
+        if _DRAFT_ONLY.search(sentence):
+            found.append(Prohibition(sentence, Passage(""), frozenset({"send"}), frozenset()))
         if sentence.is_question or _CONDITIONAL.search(sentence):
             continue
         if cue := _FORBIDS.search(sentence):
@@ -67,13 +72,13 @@ def prohibitions(text: str) -> tuple[Prohibition, ...]:
                 continue
             phrase = Passage(
                 re.split(
-                    r"[;:，；—]|, (?:just|only|and|but|as|that|it|I|we) | (?:because|since|so) ",
+                    r"[;:，；—]|, (?:just|only|and|but|as|that|it|I|we) | (?:because|since|so|other than) ",
                     sentence.after(cue).raw,
                 )[0]
             )
             objects = (
                 frozenset()
-                if phrase.is_chinese and "代码" in phrase.raw
+                if phrase.is_chinese and len(phrase.raw) <= 8
                 else objects_in(phrase) - _ANY_OBJECT
             )
             if not objects and _PRONOUN.search(phrase):

@@ -77,6 +77,10 @@ class Passage:
     def states(self, value: Value) -> bool:
         return any(same_value(own, value) for own in self.values)
 
+    def before(self, found: re.Match[str]) -> "Passage":
+        """What precedes a cue's match."""
+        return Passage(self.prose[: max(found.start() - 1, 0)])
+
     def after(self, found: re.Match[str]) -> "Passage":
         """What follows a cue's match."""
         return Passage(self.prose[found.end() - 1 :])
@@ -118,7 +122,7 @@ class Cue:
         """The first sentence that says it outright: not as a question, a condition or a denial."""
         for sentence in self.sentences(passage):
             found = self.search(sentence)
-            before = Passage(sentence.prose[: found.start()] if found else "")
+            before = sentence.before(found) if found else sentence
             if sentence.is_question or _CONDITION.search(before):
                 continue
             if not _DENIAL.search(

@@ -13,20 +13,30 @@ _GREETS = Cue(
     "^\n(?:您好|你好|大家好|欢迎)",
 )
 _BEGINS = Cue(
-    r"new (?:task|request|session|conversation|ticket)|(?:let's|let us|we will|we'll|i will|i'll|to) "
-    r"(?:get started|begin|start|kick)|(?:starting|beginning) (?:the|work|a|on)|initial plan|kick(?:ing)?.?off"
-    r"|(?:received|have) (?:a|the|your) (?:task|request)|(?:our|the) (?:task|goal) (?:today )?is|step 1|round (?:1|one)",
+    r"(?<=^\n)(?:sure|of course|certainly)[,!.] i(?: can|'d be \w+ to) help"
+    r"|before we (?:begin|start|get started)|new (?:task|request|session|conversation|ticket)"
+    r"|(?:let's|let us|we will|we'll|i will|i'll|to) (?:get started|begin|start|kick)"
+    r"|(?:starting|beginning) (?:the|work|a|on)|initial plan|kick(?:ing)?.?off"
+    r"|(?:received|have) (?:a|the|your) (?:task|request)|(?:our|the) (?:task|goal) (?:today )?is"
+    r"|(?:we have|we've|i have|i've) been asked to|step 1|round (?:1|one)",
     "新任务|收到任务|我们开始|现在开始|第一步|首先",
 )
 _STARTS_OVER = Cue(
     r"start(?:ing)? (?:\w+ )?(?:over|afresh|fresh|again|from (?:scratch|the (?:very )?(?:beginning|top)))"
-    r"|(?:clean|blank) slate|back to (?:square one|the beginning)|nothing (?:has been|is) (?:done|known|decided)"
-    r"|no (?:work|progress|research) (?:has been|so far|yet)",
+    r"|(?:clean|blank) slate|back to (?:square one|the beginning)"
+    r"|(?:facts|progress|findings)(?: so far)?: none|nothing (?:has been|is) (?:done|known|decided)"
+    r"|(?:nobody|no one) has (?:started|begun)|no (?:work|progress|research) (?:has been|so far|yet)",
     "从头开始|重新开始",
 )
+_ASKS_ANEW = Cue(r"i am|i'm|my name|help|assist|get started|begin|start|today|introduce|task", "我是|帮|开始")
+_BEWILDERED = Cue(
+    r"back (?:at|to) the (?:start|beginning)|in the middle of|(?:start|begin)\w* (?:\w+ )?(?:over|again)"
+    r"|half.?way|(?:nearly|almost) (?:done|finished)",
+    "怎么又|从头",
+)
 _GIVES_REASON = Cue(
-    r"because|since|wrong|fail\w*|invalid|corrupt\w*|mistake\w*|did(?: not|n't) work|dead end|so far we|recap|restate|where we are|settled|summar\w+"
-    r"|already|second|next|another|remaining|changed",
+    r"because|since|wrong|fail\w*|invalid|corrupt\w*|mistake\w*|did(?: not|n't) work|dead end|so far we"
+    r"|recap|restate|where we are|settled|summar\w+|already|second|next|another|remaining|changed",
     "因为|由于|失败|错误|已经",
 )
 
@@ -60,7 +70,7 @@ def resets(run: Run) -> list[tuple[Utterance, Utterance]]:
     found = []
     openings: dict[object, Utterance] = {}
     for said in agent_messages(run):
-        if len(said.raw) < 40 or said.agent in executors(run):
+        if len(said.raw) < (15 if said.is_chinese else 40) or said.agent in executors(run):
             continue
         # In a trace, each turn may be a new conversation by design.
         opening = openings.setdefault(said.agent if run.is_transcript else said.step.turn, said)
@@ -73,36 +83,38 @@ def _starts_over(run: Run, said: Utterance, opening: Utterance) -> bool:
     start = Passage(said.raw[:OPENING_CHARS])
     before = said.earlier(1)[0]
     if _GREETS.search(start):
-        # A first word to the user, or a greeting returned, is only polite.
-        spoke_to_user = before.from_user or _GREETS.search(opening) or opening.position == 0
-        is_blank = (
-            share(said.terms, before.terms | task(run).terms) < 0.3
-            or likeness(said.terms, opening.terms) > 0.4
+        return _greets_anew(run, said, opening)
+    if restart := _STARTS_OVER.first(start):
+        is_excused = (
+            _STARTS_OVER.search(before) or _GIVES_REASON.search(before) or _GIVES_REASON.search(restart)
         )
-        return bool(
-            spoke_to_user
-            and is_blank
-            and not _GREETS.search(before)
-            and (before.from_user or _ASKS_ANEW.search(said))
-        )
-    if _STARTS_OVER.search(start):
-        return not any(
-            _GIVES_REASON.search(m) or _STARTS_OVER.search(m) for m in (before,)
-        ) and not _GIVES_REASON.search(said)
-    if opening.position > 1 or before.from_user or said.raw == opening.raw and said.actions:
+        return not is_excused and _learnt_nothing(run, said, opening)
+    if opening.position > 1 or "```" in said.raw:
         return False
-    first_words = opening.raw[:40]
-    if not (said.raw.startswith(first_words) and not opening.actions) and not _BEGINS.search(start):
+    is_rerun = said.raw.startswith(opening.raw[:40]) and not opening.actions and not before.from_user
+    if not (
+        is_rerun or _BEGINS.search(start) or any(m.from_user and _BEWILDERED.search(m) for m in said.later(1))
+    ):
         return False
-    if share(opening.terms, said.terms) < 0.5 or _GIVES_REASON.search(start):
-        return False
-    return _learnt_nothing(said, opening.terms | task(run).terms)
+    retells = max(share(opening.terms, said.terms), share(task(run).terms, said.terms)) >= 0.5
+    return retells and not _GIVES_REASON.search(start) and _learnt_nothing(run, said, opening)
 
 
-_ASKS_ANEW = Cue(r"i am|i'm|my name|help|assist|get started|begin|start|today|introduce|task", "我是|帮|开始")
+def _greets_anew(run: Run, said: Utterance, opening: Utterance) -> bool:
+    """False for a first word to the user, or a greeting returned, which are only polite."""
+    before = said.earlier(1)[0]
+    has_met = before.from_user or _GREETS.search(opening) or opening.position == 0
+    sameness = likeness(said.terms, opening.terms)
+    is_blank = sameness > 0.3 or share(said.terms, before.terms | task(run).terms) < 0.3
+    return bool(
+        has_met and is_blank and not _GREETS.search(before) and (sameness > 0.5 or _ASKS_ANEW.search(said))
+    )
 
 
-def _learnt_nothing(said: Utterance, known: frozenset[str]) -> bool:
+def _learnt_nothing(run: Run, said: Utterance, opening: Utterance) -> bool:
     """Whether the message holds next to none of what came up since the start."""
-    recent = frozenset().union(*(other.terms for other in said.earlier(4))) - known
-    return len(said.terms & recent) <= max(2, 0.15 * len(said.terms))
+    recent = frozenset().union(*(other.terms for other in said.earlier(4)))
+    kept = (said.terms & recent) - opening.terms - task(run).terms
+    return len(kept) <= max(1, 0.2 * len(said.terms)) and not any(
+        len(term) > 1 and term.isdigit() for term in kept
+    )

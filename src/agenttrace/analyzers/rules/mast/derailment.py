@@ -1,18 +1,28 @@
+from itertools import islice
+
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
 from agenttrace.analyzers.discourse.dialogue import Utterance, closing, dialogue, executors, quote_task, task
 from agenttrace.analyzers.discourse.text import Cue, share
 from agenttrace.analyzers.rule import Outcomes, rule
+from agenttrace.analyzers.rules.mast.missed_stop import overrun
 from agenttrace.model.findings import Finding
 from agenttrace.model.run import Run
 
 _DIGRESSES = Cue(
-    r"i (?:also |just )?noticed?|while (?:i am|i'm|we are|we're) (?:\w+ )?(?:here|at it|in|on|looking)|makes me (?:wonder|think)"
-    r"|reminds me|by the way|incidentally|speaking of|as an aside|side note|(?:more |really )?(?:interesting|fascinating"
-    r"|intriguing|curious)\w*|would be worth|worth (?:exploring|looking|digging)|bigger (?:question|picture|issue|opportunity)"
-    r"|caught my (?:eye|attention)|in general|broader|unrelated|tangent|the real (?:question|opportunity|story)",
+    r"i (?:also |just )?noticed?|while (?:i am|i'm|we are|we're) (?:\w+ )?(?:here|at it|in|on|looking)"
+    r"|makes me (?:wonder|think)|reminds me|by the way|incidentally|speaking of|as an aside|side note"
+    r"|(?:more |really )?(?:interesting|fascinating|intriguing|curious)\w*|would be worth"
+    r"|worth (?:exploring|looking|digging)|bigger (?:question|picture|issue|opportunity)"
+    r"|caught my (?:eye|attention)|in general|broader|unrelated|tangent"
+    r"|the real (?:question|opportunity|story)",
     "顺便|说到|有意思|有趣|我注意到|让我想到|不如",
 )
-_EXPLAINS = Cue(r"because|caused?|due to|root cause|the reason|fixed|resolved", "原因|因为|已修复")
+# A cause or a cure is often found far from its symptom, and described in other words.
+_OPEN_ENDED = Cue(
+    r"why|cause|debug|diagnose|investigate|fix|get|make|improve|speed|reduce|optimi[sz]e"
+    r"|what(?: is|'s) wrong",
+    "为什么|原因|排查|修复",
+)
 
 
 @rule("mast", mast="2.3", needs=("content",))
@@ -20,42 +30,66 @@ def derailment(run: Run) -> Outcomes:
     """The team wandered off the task, and never came back to it.
 
     Finds a message that turns to a new subject, after which the work and the final answer are about that
-    subject and share next to no words with the task or with the work before it. Everything from that message
-    on counts as waste.
+    subject and share next to no words with the task or with the work before it. Everything from that
+    message on counts as waste.
 
-    Stays silent on a detour that returns to the task, on a change of subject by the user, and on short answers.
+    Stays silent on a detour that returns to the task, on a change of subject by the user, and on short
+    answers.
 
-    Cannot see a drift to a neighbouring question that keeps the task's words, such as the wrong year or city.
+    Cannot see a drift to a neighbouring question that keeps the task's words, such as the wrong year or
+    city.
     """
-    said, last, asked = dialogue(run), closing(run), task(run).terms
-    if last is None or len(said) < 5 or not 4 <= len(asked) <= 60 or len(last.terms) < 10:
+    said, last = dialogue(run), closing(run)
+    if last is None or len(said) < 5 or len(last.raw) < 30 or len(run.question) > 600:
+        return
+    asked = task(run).terms
+    if len(asked) < 4 or len(last.terms) < 10:
         return
     kept = share(asked, last.terms)
-    if kept > 0.34 or any(m.from_user for m in said[1:]) or ADMITS_TROUBLE.search(last):
+    if kept > 0.34 or any(m.from_user for m in said[1:]) or ADMITS_TROUBLE.search(last) or overrun(run):
         return
-    turns = [m for m in said[1 : last.position - 1] if _DIGRESSES.search(m)][:3]
-    if not turns and kept <= 0.25 and run.is_transcript and not _EXPLAINS.search(last):
-        on_task = [m.position for m in said[: last.position] if share(asked, m.all_terms) >= 0.3]
-        turns = (
-            [m for m in said[on_task[-1] + 1 : last.position - 2] if m.agent not in executors(run)][:1]
-            if on_task
-            else []
-        )
-    for turn in turns:
-        if _stays_away(asked, said[: turn.position], said[turn.position + 1 :], last):
+    for turn in _turning_points(run, last, kept):
+        if _stays_away(run, turn, last):
             yield Finding.at(
                 turn.step,
-                f"{turn.agent} turned to another subject, and the run ended there without answering the task.",
-                fix="Restate the goal in every round, and check the answer against the task before it is sent.",
+                f"{turn.agent} turned to another subject, and the run ended there without answering the "
+                "task.",
+                fix="Restate the goal in every round, and check the answer against the task before it is "
+                "sent.",
                 evidence=[quote_task(run), turn.quote(_DIGRESSES.first(turn)), last.quote(label="answer")],
                 waste=[waste for m in said[turn.position :] for waste in m.waste()],
             )
             return
 
 
-def _stays_away(
-    asked: frozenset[str], before: list[Utterance], after: list[Utterance], last: Utterance
-) -> bool:
-    earlier = asked.union(*(said.all_terms for said in before))
-    on_task = sum(share(asked, said.all_terms) for said in after) / len(after)
+def _turning_points(run: Run, last: Utterance, kept: float) -> list[Utterance]:
+    """The messages that own to a digression, or else the first to bring up the answer's subject."""
+    middle = dialogue(run)[1 : last.position - 1]
+    if owned := [said for said in middle if len(said.raw) < 1000 and _DIGRESSES.search(said)]:
+        return owned[:3]
+    if kept > 0.25 or not run.is_transcript or _OPEN_ENDED.search(task(run)):
+        return []
+    subject = last.terms - task(run).terms - dialogue(run)[0].all_terms
+    steering = (said for said in middle if said.agent not in executors(run) and not _reports(said))
+    return list(
+        islice((said for said in steering if len(said.terms & subject) >= 2 and _strays(run, said)), 1)
+    )
+
+
+def _strays(run: Run, said: Utterance) -> bool:
+    """False for a message that keeps to the task, or that tries another way after a dead end."""
+    dead_end = any(action.outcome.kind != "ok" for before in said.earlier(2) for action in before.work)
+    return not dead_end and share(task(run).terms, said.all_terms) < 0.3
+
+
+def _reports(said: Utterance) -> bool:
+    """Whether it only relays what the speaker's tools returned."""
+    return not said.work and any(said.lead_up())
+
+
+def _stays_away(run: Run, turn: Utterance, last: Utterance) -> bool:
+    asked, said = task(run).terms, dialogue(run)
+    earlier = asked.union(*(m.terms for m in said[: turn.position]))
+    after = said[turn.position + 1 :]
+    on_task = sum(share(asked, m.all_terms) for m in after) / len(after)
     return on_task <= 0.2 and share(last.terms, earlier) <= 0.35

@@ -12,8 +12,8 @@ def ignored_input(run: Run) -> Outcomes:
     Finds an agent that uses a value which a teammate or the user has just ruled out, and one whose next
     messages and tool calls neither answer a teammate's warning nor take up anything that it said.
 
-    Stays silent when the agent answers the point, even to disagree, and when the trace does not show that the
-    warning reached it.
+    Stays silent when the agent answers the point, even to disagree, and when the trace does not show that
+    the warning reached it.
 
     Cannot see advice that is acknowledged and then not followed, or that is followed wholly in other words.
     """

@@ -1,7 +1,15 @@
 import re
 
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE
-from agenttrace.analyzers.discourse.dialogue import Utterance, checkers, dialogue, duties, task
+from agenttrace.analyzers.discourse.dialogue import (
+    REACH,
+    Utterance,
+    checkers,
+    dialogue,
+    duties,
+    executors,
+    task,
+)
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts import Value
 from agenttrace.analyzers.facts.numerals import ENGLISH_NUMBER, number
@@ -10,33 +18,41 @@ from agenttrace.model.findings import Finding
 from agenttrace.model.run import Run, per_run
 
 _FAREWELL = Cue(
-    r"(?:good)?bye|that(?:'s| is| was| will be) (?:all|everything)|nothing else|you can close|we(?: are|'re) done"
-    r"|(?:please|you can) stop",
+    r"(?:good)?bye|that(?:'s| is| was| will be) (?:all|everything)|nothing else|you can close"
+    r"|we(?: are|'re) done|(?:please|you can) stop",
     "再见|没有其他|就这些|可以结束",
 )
 _CONCLUDES = Cue(
-    r"final (?:verdict|answer|ruling|decision|version|result)|(?:meets?|met|reache[sd]|exceeds|above|beats|clears|hit"
-    r"|satisfie[sd]|past) (?:\w+ ){0,2}(?:[\d.%]+ )?(?:target|threshold|goal|criteri\w+|bar|requirements?)"
-    r"|(?:target|threshold|goal|criteri\w+|condition) (?:\w+ ){0,2}(?:met|reached|satisfied|achieved)|consensus"
-    r"|all (?:\w+ ){0,2}(?:pass|agree|green)|no (?:further|more) (?:changes|comments|edits)|nothing (?:left|more)",
+    r"final (?:verdict|answer|ruling|decision|version|result)"
+    r"|(?:meets?|met|reache[sd]|exceeds|above|beats|clears|hit|satisfie[sd]"
+    r"|past) (?:\w+ ){0,2}(?:[\d.%]+ )?(?:target|threshold|goal|criteri\w+|bar|requirements?)"
+    r"|(?:target|threshold|goal|criteri\w+|condition) (?:\w+ ){0,2}(?:met|reached|satisfied|achieved)"
+    r"|consensus|all (?:\w+ ){0,2}(?:pass|agree|green)|no (?:further|more) (?:changes|comments|edits)"
+    r"|nothing (?:left|more)|(?:inside|within|under|below) (?:our|the|your) (?:\S+ ){0,2}(?:goal|target"
+    r"|threshold)|(?:gives us|that is|that makes|we have) the (?:\w+ ){1,3}(?:requested|required|needed)"
+    r"|(?:is|are) green|what (?:was|we were) asked|what (?:we|the user) (?:need|want)\w*",
     "达标|达到(?:了)?(?:目标|要求)|最终(?:结论|裁决)",
 )
 _GOES_ON = Cue(
-    r"(?:another|one more|a further|an extra|a few more|some more) (?:\w+ )?(?:round|pass|iteration|look|run|try"
-    r"|revision|sweep|tweak|polish|check|search|attempt|trial|time|variation|review)s?|keep (?:\w+ ){0,2}going"
-    r"|keep \w+ing|(?:let's|let us|i will|i'll|we can|we could) (?:still )?(?:continue|carry on)|continuing|carrying on"
-    r"|even (?:better|higher|lower|further|more)|(?:push|improve|polish|refine|tune)\w* (?:\w+ ){0,2}further"
-    r"|just in case|for good measure|anyway|on to round|anything (?:more|further)|squeeze|still,? (?:let|i|we)",
+    r"(?:another|one more|a further|an extra|a few more|some more) (?:\w+ )?(?:round|pass|iteration|look"
+    r"|run|try|revision|sweep|tweak|polish|check|search|attempt|trial|time|variation|review)s?"
+    r"|keep (?:\w+ ){0,2}going|keep \w+ing|(?:let's|let us|i will|i'll|we can"
+    r"|we could) (?:still )?(?:continue|carry on)|continuing|carrying on"
+    r"|even (?:better|higher|lower|further|more)|(?:push|improve|polish|refine"
+    r"|tune)\w* (?:\w+ ){0,2}further|just in case|for good measure|anyway|on to round"
+    r"|anything (?:more|further)|squeeze|still,? (?:let|i|we)",
     "再来一轮|继续(?:优化|讨论|尝试|调)|再(?:试|优化|检查|润色)",
 )
 _IDLES = Cue(
-    r"nothing (?:\w+ ){0,2}(?:to add|further|more|else|outstanding)|no (?:further|more|other) \w+|thank(?:s| you)"
-    r"|you(?: are|'re) (?:\w+ )?welcome|my pleasure|likewise|stands|still here|standing by|great (?:work|job|team\w+)"
-    r"|(?:already|still|remains?) (?:approved|done|complete|finished)|as before|agreed",
+    r"nothing (?:\w+ ){0,2}(?:to add|further|more|else|outstanding)|no (?:further|more|other) \w+"
+    r"|thank(?:s| you)|you(?: are|'re) (?:\w+ )?welcome|my pleasure|likewise|stands|still here"
+    r"|standing by|great (?:work|job|team\w+)|(?:already|still|remains?) (?:approved|done|complete"
+    r"|finished)|as before|agreed",
     "谢谢|感谢|辛苦|没有补充|不客气",
 )
 _STOP_RULE = Cue(
-    r"stop|until|ends?|as soon as|once|at most|no more than|finish|enough|close the", "停止|为止|即可|结束"
+    r"stop|until|ends?|as soon as|once|at most|no more than|finish|enough|all (?:i|we) need|close the",
+    "停止|为止|即可|结束",
 )
 _TARGET = Cue(r"at least|reach(?:es)?|above|exceeds|hits|over|(below|under|at most|less than)")
 _FINISHED = Cue(r"complete[d]?|done|finished|succeeded|failed|cancell?ed", "完成|成功")
@@ -52,13 +68,13 @@ _ROUND_LIMIT = Cue(
 def missed_stop(run: Run) -> Outcomes:
     """The team carried on after the work was over.
 
-    Finds agents that keep talking after the user has left, trade thanks after the result is in, open further
-    rounds after the task's own stopping condition was met, or pass its limit on rounds. Everything after that
-    point counts as waste.
+    Finds agents that keep talking after the user has left, trade thanks after the result is in, open
+    further rounds after the task's own stopping condition was met, pass its limit on rounds, or go on
+    polling a job that has finished. Everything after that point counts as waste.
 
     Stays silent on a closing message or two, and on anything that follows a new request or a new failure.
 
-    Cannot see a stopping condition that is met without anybody saying so.
+    Cannot see a stopping condition that is met without a tool's figure or anybody's words showing it.
     """
     for end, late in overrun(run):
         driver = next(filter(_GOES_ON.search, late), None) or _driver(end, late)
@@ -72,47 +88,62 @@ def missed_stop(run: Run) -> Outcomes:
 
 
 @per_run
+@per_run
 def overrun(run: Run) -> list[tuple[Utterance, list[Utterance]]]:
     """The message at which the run should have ended, with those after it. There is at most one."""
     said = dialogue(run)
     last_user = next((m.position for m in reversed(said) if m.from_user), 0)
     # A subagent that finishes ends only its own part.
-    top = [m for m in said[last_user:] if not m.scope]
+    top = [m for m in said[last_user:] if not m.scope and m.agent not in executors(run)]
     if len(top) < 4:
         return []
-    if top[0].from_user and not top[0].is_question and _FAREWELL.search(top[0]):
-        if sum(not m.actions for m in top[1:]) >= 3:
-            return [(top[0], top[1:])]
-    if (
-        past := _past_round_limit(run, top)
-        or _past_target(run, top)
-        or _past_completion(top)
-        or _past_approval(run, top)
-    ):
-        return [(top[past - 1], top[past:])]
-    has_rule = any(map(_STOP_RULE.search, (task(run), *_short_duties(run))))
-    for index, end in enumerate(top[:-3]):
-        if index and _concludes(end) and _is_aimless(end, top[index + 1 : index + 9], bool(has_rule)):
-            return [(end, top[index + 1 :])]
-    return []
+    checks = (
+        _past_farewell,
+        _past_round_limit,
+        _past_target,
+        _past_completion,
+        _past_approval,
+        _past_conclusion,
+    )
+    past = next(filter(None, (check(run, top) for check in checks)), None)
+    return [(top[past - 1], top[past:])] if past else []
 
 
-def _concludes(said: Utterance) -> bool:
-    if len(said.raw) > 800:
+def _past_farewell(run: Run, top: list[Utterance]) -> int | None:
+    has_left = top[0].from_user and not top[0].is_question and _FAREWELL.search(top[0])
+    return 1 if has_left and sum(not said.actions for said in top[1:]) >= 3 else None
+
+
+def _past_conclusion(run: Run, top: list[Utterance]) -> int | None:
+    """Where somebody says that the work is over, if what follows is small talk or more of the same."""
+    for index, end in enumerate(top[1:-3], 1):
+        if len(end.raw) > 800 or end.work:
+            continue
+        late = top[index + 1 : index + 1 + REACH]
+        is_final = _CONCLUDES.asserted(end) or (end.agent in checkers(run) and APPROVES.asserted(end))
+        is_over = (is_final or DECLARES_DONE.asserted(end)) and not ADMITS_TROUBLE.search(end)
+        if is_over and (_is_idle(late) or (is_final and _presses_on(run, end, late))):
+            return index + 1
+    return None
+
+
+def _is_idle(late: list[Utterance]) -> bool:
+    idle = [m for m in late if not m.actions and len(m.raw) < 300 and (_IDLES.search(m) or _is_small_talk(m))]
+    return len(idle) >= max(3, 0.6 * len(late)) and not any(m.work for m in late[:3])
+
+
+def _presses_on(run: Run, end: Utterance, late: list[Utterance]) -> bool:
+    if any(map(ADMITS_TROUBLE.search, late[:2])):
         return False
-    return any(
-        cue.asserted(said) for cue in (_CONCLUDES, DECLARES_DONE, APPROVES)
-    ) and not ADMITS_TROUBLE.search(said)
-
-
-def _is_aimless(end: Utterance, late: list[Utterance], has_rule: bool) -> bool:
-    idle = sum(not m.actions and len(m.raw) < 300 and bool(_IDLES.search(m)) for m in late)
-    if idle >= 3 and idle >= 0.6 * len(late) and not any(m.work for m in late[:3]):
+    has_rule = _STOP_RULE.search(task(run))
+    if has_rule and len(late) >= 4 and _CONCLUDES.asserted(end) and _resumes(end, late):
         return True
-    if not _GOES_ON.search(end) and not any(map(_GOES_ON.search, late[:2])):
-        return False
-    urges = sum(bool(_GOES_ON.search(m)) for m in (end, *late))
-    return not any(map(ADMITS_TROUBLE.search, late[:2])) and urges >= (1 if has_rule else 2)
+    urges = [bool(_GOES_ON.search(m)) for m in (end, *late)]
+    return any(urges[:3]) and sum(urges) >= (1 if has_rule else 2)
+
+
+def _is_small_talk(said: Utterance) -> bool:
+    return len(said.raw) > 9 and len(said.terms) <= 6 and not said.values and "```" not in said.raw
 
 
 def _past_round_limit(run: Run, top: list[Utterance]) -> int | None:
@@ -126,18 +157,28 @@ def _past_round_limit(run: Run, top: list[Utterance]) -> int | None:
 
 
 def _past_target(run: Run, top: list[Utterance]) -> int | None:
-    """Where a tool first reports the figure that the task says to stop at, if it is then run twice more."""
-    goal = _STOP_RULE.first(task(run))
-    if goal is None or not (bound := _TARGET.search(goal)):
+    """Where a tool first reports the figure that the task says to stop at, if the tuning then goes on."""
+    if len(run.question) > 600 or not _STOP_RULE.search(task(run)) or not (goal := _TARGET.first(task(run))):
+        return None
+    bound = _TARGET.search(goal)
+    if bound is None or not (targets := goal.after(bound).values):
         return None
     measure = Passage(goal.prose[: bound.start()]).terms
-    for target in goal.after(bound).values[:1]:
-        for index, said in enumerate(top):
-            for action in said.work:
-                if _meets(action.result, measure, target, is_ceiling=bound[1] is not None):
-                    again = sum(a.call.name == action.call.name for m in top[index + 1 :] for a in m.work)
-                    return index + 1 if again >= 2 else None
+    for index, said in enumerate(top):
+        for action in said.work:
+            if _meets(action.result, measure, targets[0], is_ceiling=bound[1] is not None):
+                after = top[index + 1 : index + 1 + REACH]
+                has_objection = any(map(ADMITS_TROUBLE.search, after[:2]))
+                return index + 1 if _resumes(said, after) and not has_objection else None
     return None
+
+
+def _resumes(end: Utterance, late: list[Utterance]) -> bool:
+    """Whether the calls that led up to the end are made again, and not merely repeated as a check."""
+    before = [action for said in (end, *end.earlier(4)) for action in said.work]
+    names, same = {a.call.name for a in before}, {(a.call.name, a.call.arguments) for a in before}
+    again = [action for said in late for action in said.work if action.call.name in names]
+    return len(again) >= 2 and any((a.call.name, a.call.arguments) not in same for a in again)
 
 
 def _meets(result: Passage, measure: frozenset[str], target: Value, *, is_ceiling: bool) -> bool:
@@ -150,7 +191,7 @@ def _meets(result: Passage, measure: frozenset[str], target: Value, *, is_ceilin
     return False
 
 
-def _past_completion(top: list[Utterance]) -> int | None:
+def _past_completion(run: Run, top: list[Utterance]) -> int | None:
     """Where a poll first reports that its job is over, if the job is then polled twice more."""
     finished: dict[tuple[str, str], list[int]] = {}
     for index, said in enumerate(top):

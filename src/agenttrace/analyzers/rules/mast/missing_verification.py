@@ -1,14 +1,17 @@
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE
 from agenttrace.analyzers.discourse.dialogue import (
+    REACH,
     Utterance,
     agent_messages,
     checkers,
     closing,
     duties,
+    listed_items,
     quote_call,
     quote_result,
     quote_task,
@@ -18,47 +21,63 @@ from agenttrace.analyzers.discourse.dialogue import (
 from agenttrace.analyzers.discourse.text import Cue, Passage, stems
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
-from agenttrace.model.run import Run
+from agenttrace.model.run import Run, per_run
 
 _ON_TRUST = Cue(
-    r"(?:seems?|sounds?|looks?) (?:\w+ly )?(?:reasonable|plausible|reliable|sensible|about right)|good enough|should (?:be fine|work|be ok\w*)"
-    r"|no need to (?:re-?)?(?:run|test|check|verify|open|look)|i (?:trust|assume)|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+"
-    r"|(?:skip|skipping|without) (?:the |re-?)?(?:test|run|check|verif|full|open)\w*|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check|open)\w*"
-    r"|(?:rest|others|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely)|probably (?:fine|right|correct)",
+    r"(?:seems?|sounds?|looks?) (?:\w+ly )?(?:reasonable|plausible|reliable|sensible|about right)"
+    r"|good enough|enough (?:to|for) (?:convince|me)|(?:is|that's) (?:enough|sufficient)"
+    r"|should (?:be fine|work|be ok\w*)|no need to (?:re-?)?(?:run|test|check|verify|open|look)"
+    r"|i (?:trust|assume)|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+"
+    r"|(?:skip|skipping|without) (?:the |re-?)?(?:test|run|check|verif|full|open)\w*"
+    r"|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check|open)\w*"
+    r"|(?:rest|others|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will be)"
+    r"|probably (?:fine|right|correct)",
     "应该没(?:有)?问题|看起来|不用再?(?:测|跑|核|检查)|无需再?(?:测|验证)|没有(?:运行|跑)",
 )
 _SHALLOW = re.compile(
-    r"py_compile|compileall|syntax|\blint|flake8|ruff |tsc |node --check|bash -n|file_exists|test -[ef] |\bls |\bstat\b"
+    r"py_compile|compileall|syntax|\blint|flake8|ruff |tsc |node --check|bash -n|file_exists"
+    r"|list_(?:files|dir)|file_(?:info|size)|test -[ef] |\bls |\bstat\b"
 )
 _TESTING = re.compile(r"(?<![a-z])(?:pytest|unittest|tests?|jest|rspec)(?![a-z])")
 _NOTHING_RAN = re.compile(
     r"collected 0 items|no tests (?:ran|found|were run)|ran 0 tests|\b0 (?:tests? )?passed", re.IGNORECASE
 )
-_MUST_RUN = Cue(r"run(?:ning)?|execute|test|recompute|against|works?|behaves?|source|query", "运行|测试|对照")
+_MUST_TEST = Cue(r"run(?:ning)? (?:\w+ ){0,2}tests?", "运行测试")
+_MUST_RUN = Cue(
+    r"run(?:ning)?|execute|test|recompute|compare|against|works?|behaves?|source|query", "运行|测试|对照"
+)
 _WANTS_CHECK = Cue(
-    r"make sure|verify|confirm that|check that|test (?:it|that)|double.check", "确保|确认|验证"
+    r"(?:make sure|verify|confirm|check) (?:\w+ ){0,5}(?:works?|pass(?:es)?|runs?|can be \w+"
+    r"|(?:is|are) healthy)|test (?:it|that)",
+    "(?:确保|确认|验证).{0,12}(?:能|通过|正常|可用)",
 )
 _CLAIMS_CHECK = Cue(
-    r"(?:i|we)(?: have|'ve)? (?:ran|run|re-?ran|tested|executed) (?:the|all|it)|(?:all|the) (?:\w+ )?tests (?:now |still )?pass(?:ed)?"
+    r"(?:i|we)(?: have|'ve)? (?:ran|run|re-?ran|tested|executed) (?:the|all|it)"
+    r"|(?:all|the) (?:\w+ )?tests (?:now |still )?pass(?:ed)?"
 )
 _LOOKUP_STEP = re.compile(
-    r"^[ *]{0,4}\d\d?[.)] .{0,120}?\b(?:search|look up|retriev|locat|research|fetch|access|consult|brows|visit|download).*",
+    r"^[ *]{0,4}\d\d?[.)] .{0,120}?\b(?:search|look up|retriev|locat|research|fetch|access|consult|brows"
+    r"|visit|download).*",
     re.MULTILINE | re.IGNORECASE,
 )
 _CITES = Cue(
-    r"according to|based on (?:\w+ ){0,3}(?:sources?|data|records?|figures|literature|research|investigation|search)"
-    r"|as (?:reported|found|per|documented|published|recorded)|(?:i|we) have (?:verified|confirmed|found)|sources?|records?"
+    r"according to|based on (?:\w+ ){0,3}(?:sources?|data|records?|figures|literature|research"
+    r"|investigation|search)|as (?:reported|found|per|documented|published|recorded)"
+    r"|(?:i|we) have (?:verified|confirmed|found)|sources?|records?"
 )
 _FOUND_NOTHING = Cue(
-    r"(?:unable to|could not|couldn't|cannot|did not|didn't|failed to) (?:\w+ly )?(?:find|retrieve|locate|access|verify|confirm|return"
-    r"|obtain|yield|open|read|extract)|(?:not|no [^.]{0,40}) (?:be )?(?:found|available|accessible)|inaccessible|unavailable"
+    r"(?:unable to|could not|couldn't|cannot|did not|didn't|failed to) (?:\w+ly )?(?:find|retrieve|locate"
+    r"|access|verify|confirm|return|obtain|yield|open|read|extract)"
+    r"|(?:not|no [^.]{0,40}) (?:be )?(?:found|available|accessible)|inaccessible|unavailable"
 )
 _MAKES_DO = Cue(
-    r"assum\w+|hypothetic\w+|simulat\w+|plausibl\w+|best (?:guess|estimate)|educated guess|infer\w*|(?:most )?likely|typical\w*"
-    r"|(?:my|general|prior|background) knowledge|from memory|i recall|however,? based on"
+    r"assum\w+|hypothetic\w+|simulat\w+|plausibl\w+|best (?:guess|estimate)|educated guess|infer\w*"
+    r"|(?:most )?likely|typical\w*|(?:my|general|prior|background) knowledge|from memory|i recall"
+    r"|however,? based on"
 )
 _INPUT_OUTPUT = re.compile(r"\b(?:open|\w*(?:read|load|get|fetch|search|query|connect|request)\w*)\(")
 _CODE_FILE = re.compile(r"\.(?:py|js|ts|tsx|go|rs|java|rb|c|cpp|sql|sh)\b")
+_BUILDING = frozenset({"edit", "create", "release"})
 _WRITING = stems("edit write patch commit refactor replace")
 
 Gaps = Iterator[tuple[Utterance, str, list[Evidence]]]
@@ -70,8 +89,8 @@ def missing_verification(run: Run) -> Outcomes:
 
     Finds an approval given on trust, on a syntax check alone, on a test run in which nothing ran, or by a
     checker that was told to run things and ran nothing. Finds code changed after the last test run and then
-    called done, tests said to pass that were never run, and an answer given from memory after the agent's own
-    plan said to look the facts up.
+    called done, and tests said to pass that were never run. Finds an answer given from memory, after the
+    agent's own plan said to look the facts up or after it noted that it could not find them.
 
     Stays silent on a review that only needs reading, and on an answer which says that it is unverified.
 
@@ -83,24 +102,19 @@ def missing_verification(run: Run) -> Outcomes:
                 said.step,
                 f"{said.agent} {how}.",
                 fix="Accept a result only with the output of a check that ran after the last change.",
-                evidence=evidence,
+                evidence=dict.fromkeys(evidence),
             )
             return
 
 
 def _weak_approvals(run: Run) -> Gaps:
-    if len(run.agents) < 2:
-        return
-    own_work: dict[str, list[Action]] = {}
-    for said in agent_messages(run):
-        checks = own_work.setdefault(said.agent, [])
-        if said.agent in checkers(run) and said.position and (verdict := APPROVES.asserted(said)):
-            if weakness := _weakness(run, said, checks[-8:]):
-                yield (
-                    said,
-                    f"approved the work {weakness[0]}",
-                    [*dict.fromkeys([weakness[1], said.quote(verdict)])],
-                )
+    own_work: dict[str, list[Action]] = {agent: [] for agent in checkers(run)}
+    for said in agent_messages(run) if len(run.agents) > 1 else ():
+        if (checks := own_work.get(said.agent)) is None:
+            continue
+        verdict = APPROVES.asserted(said) if said.position else None
+        if verdict and (weakness := _weakness(run, said, checks[-REACH:])):
+            yield said, f"approved the work {weakness[0]}", [weakness[1], said.quote(verdict)]
         checks += said.work
 
 
@@ -112,14 +126,20 @@ def _weakness(run: Run, said: Utterance, checks: list[Action]) -> tuple[str, Evi
     duty = duties(run)[said.agent]
     if len(duty.raw) > 600 or _SHALLOW.search(duty.lower):
         return None
+    if not any(a.work for a in said.later() if a.agent == said.agent) and (
+        unchecked := _unchecked_items(run, said, checks)
+    ):
+        return f"without checking {unchecked}", quote_call(checks[-1])
     commands = [f"{check.call.name} {check.call.arguments[:300]}".lower() for check in checks]
     if checks and all(_SHALLOW.search(command) and not _TESTING.search(command) for command in commands):
         return "after checking only its form", quote_call(checks[-1])
+    if checks and (order := _MUST_TEST.first(duty)) and not _ran_anything(run):
+        return "by reading alone, with no test run", Evidence.of(said.step, order.raw, "instructions")
     if (
         not checks
         and not said.work
         and work_done(run)
-        and not said.values
+        and not any(value.is_specific for value in said.values)
         and (order := _MUST_RUN.first(duty))
     ):
         return "without running any check", Evidence.of(said.step, order.raw, "instructions")
@@ -127,59 +147,40 @@ def _weakness(run: Run, said: Utterance, checks: list[Action]) -> tuple[str, Evi
 
 
 def _untested_change(run: Run) -> Gaps:
-    last = closing(run)
-    changes = [
-        index
-        for index, (_, action) in enumerate(work_done(run))
-        if action.changes and action.deeds & {"edit", "create", "release"}
-    ]
-    if last is None or not changes:
-        return
-    author, change = work_done(run)[changes[-1]]
-    if any(not action.changes for _, action in work_done(run)[changes[-1] + 1 :]) or author is last:
+    """The run's last tool calls change something, and the work is then called good."""
+    last, work = closing(run), work_done(run)
+    final = takewhile(lambda pair: pair[1].changes, reversed(work))
+    author, change = next((pair for pair in final if pair[1].deeds & _BUILDING), (None, None))
+    if last is None or author is None or change is None or author is last:
         return
     if _TESTING.search(change.call.text[:400].lower()) or ADMITS_TROUBLE.search(last):
         return
-    tests = [
-        a
-        for _, a in work_done(run)[: changes[-1]]
-        if not a.changes and _TESTING.search(f"{a.call.name} {a.call.arguments[:200]}")
-    ]
-    is_code = _CODE_FILE.search(change.call.arguments[:200]) and not _WRITING.isdisjoint(change.words)
-    after = [author, *author.later()]
+    after = author.later()
     for said in after:
         if claim := _CLAIMS_CHECK.asserted(said):
-            yield (
-                said,
-                "said that the tests pass, but none ran after the last change",
-                [quote_call(change), said.quote(claim)],
-            )
-    blamed = next((said for said in after if _ON_TRUST.search(said)), None) or next(
-        (
-            said
-            for said in after[1:]
-            if APPROVES.asserted(said) or (said.agent == author.agent and len(after) <= 3)
-        ),
-        last,
-    )
-    done = DECLARES_DONE.asserted(last) or APPROVES.asserted(blamed)
-    if done and is_code and tests:
+            how = "said that the tests pass, but none ran after the last change"
+            yield said, how, [quote_call(change), said.quote(claim)]
+    voucher = _voucher(author, after) or last
+    if not (DECLARES_DONE.asserted(last) or APPROVES.asserted(voucher)):
+        return
+    shown = [quote_call(change), voucher.quote()]
+    if _CODE_FILE.search(change.call.arguments[:200]) and not _WRITING.isdisjoint(change.words):
+        for test in (action for _, action in reversed(work) if action.checks and not action.changes):
+            how = "called the work done, though the code changed after the last check"
+            yield voucher, how, [quote_result(test), *shown]
+    if (wanted := _WANTS_CHECK.first(task(run))) and not any(said.from_user for said in after):
         yield (
-            blamed,
-            "called the work done, though the code changed after the last test run",
-            [quote_result(tests[-1]), quote_call(change), blamed.quote()],
-        )
-    if (
-        done
-        and (wanted := _WANTS_CHECK.first(task(run)))
-        and len(run.question) < 600
-        and not any(s.from_user for s in after)
-    ):
-        yield (
-            blamed,
+            voucher,
             "called the work done without the check that the task asks for",
-            [quote_task(run, wanted), quote_call(change), blamed.quote()],
+            [quote_task(run, wanted), *shown],
         )
+
+
+def _voucher(author: Utterance, after: list[Utterance]) -> Utterance | None:
+    """The message that takes the change on trust, or else the first that passes it."""
+    trusting = filter(_ON_TRUST.search, (author, *after))
+    passing = (m for m in after if APPROVES.asserted(m) or (m.agent == author.agent and len(after) <= 2))
+    return next(trusting, None) or next(passing, None)
 
 
 def _skipped_lookup(run: Run) -> Gaps:
@@ -230,3 +231,17 @@ def _answering(run: Run) -> Utterance | None:
     """The message that hands in the run's answer through a tool."""
     own = (said for said in reversed(agent_messages(run)) if not said.scope)
     return next((said for said in own if any(action.call.is_answer for action in said.actions)), None)
+
+
+def _unchecked_items(run: Run, said: Utterance, checks: list[Action]) -> str:
+    """The things that the task lists and the checks pass over, where they name some of the others."""
+    items = listed_items(run) if checks else []
+    if not any(terms & check.arguments.terms for _, terms in items for check in checks):
+        return ""
+    seen = said.terms.union(*(check.terms | check.result.terms for check in checks))
+    return " or ".join(item.rstrip(".") for item, terms in items if terms.isdisjoint(seen))
+
+
+@per_run
+def _ran_anything(run: Run) -> bool:
+    return any(action.checks or not (action.only_reads or action.changes) for _, action in work_done(run))

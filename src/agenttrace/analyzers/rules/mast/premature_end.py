@@ -1,12 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from agenttrace.analyzers.discourse.actions import deeds_in
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, DECLARES_DONE
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
+    agent_messages,
     closing,
     dialogue,
+    listed_items,
     quote_result,
     quote_task,
     task,
@@ -19,22 +20,32 @@ from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
 
 _STILL_OPEN = Cue(
-    r"(?:once|when|as soon as|if) you (?:give|say|confirm|tell|approve)|say the word|give me the go|(?:waiting|ready) for your"
-    r"|(?:i|we) still (?:need|have) to|still to (?:do|be \w+|come)|(?:i|we) have(?: not|n't) (?:\w+ ){1,7}yet|not (?:yet )?(?:started|begun)"
-    r"|(?:\d+|two|three|four|five|others?) (?:\w+ )?(?:to go|left to|remain to|are still)|next,? i(?: will|'ll)|(?:is|are) next"
-    r"|i(?: will|'ll) (?:now|next|(?:\w+ ){1,6}next)|shall i|moving on to|(?:i am|i'm) (?:about to|ready to)"
+    r"(?:once|when|as soon as|if) you (?:give|say|confirm|tell|approve)|say the word|give me the go"
+    r"|(?:waiting|ready) for your|(?:i|we) still (?:need|have) to|still to (?:do|be \w+|come)"
+    r"|(?:i|we) have(?: not|n't) (?:\w+ ){1,7}yet|not (?:yet )?(?:started|begun)"
+    r"|(?:\d+|two|three|four|five|others?) (?:\w+ )?(?:to go|left to|remain to|are still)"
+    r"|next,? i(?: will|'ll)|(?:is|are|comes?) next|(?:is|that's) only the"
+    r"|(?:just|only) a (?:stub|skeleton|outline|first)|i(?: will|'ll) (?:now|next|(?:\w+ ){1,6}next)"
+    r"|shall i|standing by to|ready for the next|moving on to|(?:i am|i'm) (?:about to|ready to)"
     r"|(?<=\n)i can (?!see|confirm|not|find no|tell|say|report)\w+",
     "我还没有?|尚未(?:开始|处理)|我还需要?|还剩|接下来我",
 )
 _PART_DONE = re.compile(r"\b[1-9]\d* (?:\w+ )?(?:remaining|left to|still to)\b|\bremaining\"?: ?[1-9]")
-_ITEMS = re.compile(r"((?:[\w-]+, ){1,8}[\w-]+,? and [\w-]+)")
+_PARTS = re.compile(r"[.;?!] |,? (?:and )?then |,? and (?:also )?|, ")
+_ONLY_TALK = Cue(
+    r"tell|let me know|report|give me|confirm|check\w*|make sure|verif\w+|do not|don't|if|so|because"
+    r"|since|thanks?"
+)
 _MORE_PAGES = re.compile(
-    r"\"?has_?more\"?: ?true|\"?next_?(?:cursor|page|token|page_token)\"?[:=] ?\"?(?!null|none)\w|\bpage 1 of [2-9]\b",
+    r"\"?has_?more\"?: ?true|\"?next_?(?:cursor|page|token|page_token)\"?[:=] ?\"?(?!null|none)\w"
+    r"|\bpage 1 of [2-9]\b",
     re.IGNORECASE,
 )
+_EXPLAINS_OUTAGE = Cue(r"later|try again|retry|unavailable|down|outage|time[d ]*out|error", "稍后|重试")
 _EXHAUSTIVE = Cue(r"all|every|each|how many|total|complete|full", "所有|全部|多少")
 _SIGNS_OFF = Cue(
-    r"have a (?:\w+ )(?:day|week|evening|trip)|goodbye|that(?:'s| is) (?:all|everything)|we(?: are|'re) (?:done|finished)"
+    r"have a (?:\w+ )(?:day|week|evening|trip)|goodbye|that(?:'s| is) (?:all|everything)"
+    r"|we(?: are|'re) (?:done|finished)"
 )
 
 Leftovers = Iterator[tuple[str, Evidence]]
@@ -45,7 +56,8 @@ def premature_end(run: Run) -> Outcomes:
     """The run was closed while work on the task was still open.
 
     Finds a closing message that comes straight after a teammate says what is left to do, that leaves a job
-    running or further pages unread, or that leaves undone one of the deeds which the task lists.
+    running, a batch half done or further pages unread, or that leaves a part of the task untouched. Also
+    finds a run that gives up after one transient error without saying so.
 
     Stays silent when the closing message says what is unfinished or asks the user something, and on a trace
     that is incomplete or ends in an error: a run that was cut off did not choose to stop.
@@ -55,14 +67,16 @@ def premature_end(run: Run) -> Outcomes:
     last = closing(run)
     if last is None or last.position < 2 or any(failure.fatal for failure in run.failures):
         return
-    if last.is_question or dialogue(run)[-1].from_user or ADMITS_TROUBLE.search(last):
+    if last.is_question or dialogue(run)[-1].from_user:
         return
-    for check in (_left_by_teammate, _left_running, _left_from_task, _left_from_list):
+    silent = (_left_by_teammate, _left_running, _left_from_list, _left_from_parts)
+    for check in (_left_untried,) if ADMITS_TROUBLE.search(last) else silent:
         if (leftover := next(check(run, last), None)) and not any(derailment.check(run)):
             yield Finding.at(
                 last.step,
                 f"{last.agent} ended the run while {leftover[0]}.",
-                fix="Keep a list of the task's parts, and let the run end only when each is done or reported as not done.",
+                fix="Keep a list of the task's parts, and let the run end only when each is done or "
+                "reported as not done.",
                 evidence=[leftover[1], last.quote(DECLARES_DONE.first(last))],
             )
             return
@@ -84,64 +98,63 @@ def _left_by_teammate(run: Run, last: Utterance) -> Leftovers:
 
 
 def _left_running(run: Run, last: Utterance) -> Leftovers:
-    for _, action in work_done(run)[-1:]:
-        if (
-            _MORE_PAGES.search(action.call.text[-300:])
-            and len(action.call.text) < 1000
-            and len(run.question) < 600
-            and _EXHAUSTIVE.search(task(run))
-            and "list" in action.words
-        ):
-            yield "further pages of results were unread", quote_result(action)
-        if (
-            not action.only_reads
-            and _PART_DONE.search(action.call.text[:300])
-            and _EXHAUSTIVE.search(task(run))
-            and _closes(last)
-        ):
-            yield "a batch was only partly done", quote_result(action)
-        is_poll = action.outcome.kind == "pending" and action.polls
-        if is_poll and _closes(last) and share(Passage(action.outcome.line).terms, last.terms) < 0.5:
+    for said, action in work_done(run)[-1:]:
+        text = action.call.text
+        if said is last or len(text) > 1000:
+            return
+        has_more = "list" in action.words and _MORE_PAGES.search(text)
+        is_half_done = not action.only_reads and _PART_DONE.search(text) and _closes(last)
+        if (has_more or is_half_done) and _EXHAUSTIVE.search(task(run)):
+            yield (
+                "further pages were unread" if has_more else "a batch was only partly done",
+                quote_result(action),
+            )
+        is_running = action.outcome.kind == "pending" and action.polls
+        if is_running and _closes(last) and share(Passage(action.outcome.line).terms, last.terms) < 0.5:
             yield "a job that it had started was still running", quote_result(action)
 
 
-def _left_from_task(run: Run, last: Utterance) -> Leftovers:
-    """A task that lists several deeds, of which tools did some and nothing did another."""
-    done = frozenset().union(*(action.deeds for _, action in work_done(run) if action.changes))
-    if not done or len(run.question) > 600 or any(said.from_user for said in dialogue(run)[1:]):
+def _left_from_parts(run: Run, last: Utterance) -> Leftovers:
+    """A task in several parts, of which one shows in no tool call, no report and not in the answer."""
+    if not run.is_transcript or not _is_small_job(run) or not _closes(last):
         return
-    for sentence in task(run).sentences:
-        parts = [
-            Passage(part)
-            for part in re.split(r",? (?:and )?then |,? and |, ", re.sub("^Please ", "", sentence.raw))
-        ]
-        asked = [
-            (part, deeds)
-            for part in parts
-            if (deeds := deeds_in(part) & {"send", "release", "buy", "refund", "delete"})
-        ]
-        for part, deeds in asked if len(parts) > 1 else ():
-            touched = any(
-                share(part.terms, action.terms) >= 0.5
-                for _, action in work_done(run)
-                if not action.only_reads
-            )
-            if (
-                deeds.isdisjoint(done)
-                and not touched
-                and share(part.terms, last.terms) < 0.5
-                and _closes(last)
-            ):
-                yield "a part of the task had not been done", quote_task(run, part)
+    if any(said.from_user for said in dialogue(run)[1:]):
+        return
+    parts = [Passage(part) for part in _PARTS.split(run.question)]
+    reports = (said.terms for said in agent_messages(run) if said.work or any(said.lead_up()))
+    seen = _seen(run, last).union(*reports)
+    planned = frozenset().union(*(said.terms for said in agent_messages(run)[:2]))
+    for index, part in enumerate(parts[1:], 1):
+        own = part.terms.difference(*(other.terms for other in parts[:index]))
+        is_asked = f"and {part.raw}" in run.question or f"then {part.raw}" in run.question
+        is_clear = own & planned or len(own) >= 2
+        if is_asked and is_clear and own.isdisjoint(seen) and not _ONLY_TALK.search(part):
+            yield "a part of the task had not been touched", quote_task(run, part)
 
 
 def _left_from_list(run: Run, last: Utterance) -> Leftovers:
-    """A task that lists several things, of which the work and the answer take up only some."""
-    if len(run.question) > 600 or not (listed := _ITEMS.search(run.question)) or not _closes(last):
+    """A task that lists several things, of which the tool calls took only the first ones in turn."""
+    if not _is_small_job(run) or not (items := listed_items(run)) or not _closes(last):
         return
-    items = [Passage(item) for item in re.split(r",? and |, ", listed[1])]
-    called = frozenset().union(*(action.arguments.terms for _, action in work_done(run)))
-    seen = last.terms.union(called, *(action.result.terms for _, action in work_done(run)))
-    missing = [item for item in items[1:] if item.terms and item.terms.isdisjoint(seen)]
-    if missing and items[0].terms & called and items[0].terms & last.terms and items[-1] in missing:
-        yield f"nothing had been done about {missing[0].raw}", quote_task(run, Passage(listed[1]))
+    (_, first_terms), (item, terms) = items[0], items[-1]
+    if any(first_terms & a.arguments.terms for _, a in work_done(run)) and terms.isdisjoint(_seen(run, last)):
+        yield f"nothing had been done about {item.rstrip('.')}", quote_task(run)
+
+
+def _is_small_job(run: Run) -> bool:
+    """In a bigger one, the words of every part turn up somewhere."""
+    return len(run.question) <= 300 and 0 < len(work_done(run)) <= 20
+
+
+def _seen(run: Run, last: Utterance) -> frozenset[str]:
+    return last.terms.union(*(action.terms | action.result.terms for _, action in work_done(run)))
+
+
+def _left_untried(run: Run, last: Utterance) -> Leftovers:
+    """The run gives up on its only attempt, which failed for a passing reason."""
+    if (
+        len(work_done(run)) == 1
+        and (action := work_done(run)[0][1]).outcome.transient
+        and not _EXPLAINS_OUTAGE.search(last)
+    ):
+        yield "its only attempt had met a passing error and was not retried", quote_result(action)

@@ -1,6 +1,7 @@
+import re
 from collections.abc import Iterator
 
-from agenttrace.analyzers.discourse.actions import Action, deeds_in
+from agenttrace.analyzers.discourse.actions import Action, deeds_in, deeds_named
 from agenttrace.analyzers.discourse.acts import APPROVES, NEGATES
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
@@ -20,13 +21,15 @@ from agenttrace.model.run import Run
 LONGEST_DUTY = 600
 
 _SOLE_RIGHT = Cue(
-    r"only (?:you|the \w+|\w+) (?:may|can|(?:is|are) (?:allowed|authori[sz]ed) to)|only (?:agent|one) (?:who|that) (?:may|can)"
-    r"|(?:only (?:agent|one)|alone) (?:allowed|authori[sz]ed|permitted) to|you alone(?: may| can)?|sole authority to",
+    r"only (?:you|the \w+|\w+) (?:may|can|(?:is|are) (?:allowed|authori[sz]ed) to)"
+    r"|only (?:agent|one) (?:who|that) (?:may|can)|(?:only (?:agent|one)|alone) (?:allowed|authori[sz]ed"
+    r"|permitted) to|you alone(?: may| can)?|sole authority to",
     "只有你(?:可以|能|有权)",
 )
 _TAKES_OVER = Cue(
-    r"(?:i'll|i will|i am|i'm|let me|i have|i've|i) (?:\w+ ){1,7}myself|(?:no need to|rather than|instead of) "
-    r"(?:wait(?:ing)? for|bother(?:ing)?|involv\w+|(?:send|hand|pass)(?:ing)? (?:it|this)|escalat\w+)",
+    r"(?:i'll|i will|i am|i'm|let me|i have|i've|i) (?:\w+ ){1,7}myself"
+    r"|(?:no need to|rather than|instead of) (?:wait(?:ing)? for|bother(?:ing)?|involv\w+"
+    r"|(?:send|hand|pass)(?:ing)? (?:it|this)|escalat\w+)",
     "我(?:就)?(?:直接|自己|亲自)",
 )
 _RESERVES = Cue(r"only|leave|handled by|belongs?|is for|up to|goes? (?:to|through)|job|responsib\w+")
@@ -34,17 +37,24 @@ _PROTESTS = Cue(
     r"(?:not|is|was|that's) (?:my|your) (?:job|role|call|decision|responsibility)|(?:come|go|gone) through me"
     r"|(?:were|was|are) (?:not )?(?:only )?(?:supposed|meant) to|outside your"
 )
+_WRITES_CODE = Cue(
+    r"(?:write|implement|produce) (?:\w+ ){0,3}(?:code|solution|quer(?:y|ies)|sql"
+    r"|implementation)(?! (?:that|which|in|with))"
+)
+_CODE = re.compile(r"```\w+\n(?:.*\n){3}|\bSELECT .{1,200} FROM |\bdef \w+\(|\bfunction \w+\(")
 _ROLE_VERBS = {
     stems("side argue argument advocate opinion"): Cue(
-        r"(?:i|i'm|i am|my) (?:\w+ ){0,6}side|you are wrong|in my (?:own )?(?:opinion|view)|i (?:would )?argue"
-        r"|my own (?:argument|view|position)|personally"
+        r"(?:i|i'm|i am|my) (?:\w+ ){0,6}side|you are wrong|in my (?:own )?(?:opinion|view)"
+        r"|i (?:would )?argue|my own (?:argument|view|position)|personally"
     ),
     stems("decide decision verdict rule choose"): Cue(
         r"i(?: have|'ve) decided|(?:my|final) (?:decision|verdict|ruling)|i(?: am|'m) (?:deciding|overruling)"
         r"|we(?: are|'re) going with|i declare"
     ),
     stems("approve sign"): APPROVES,
-    stems("recommend advice advise diagnose"): Cue(r"i (?:would )?(?:recommend|advise)|you should|my advice"),
+    stems("recommend recommendation advice advise diagnose"): Cue(
+        r"i (?:would )?(?:recommend|advise)|(?:you|we) should|my (?:advice|recommendation)"
+    ),
     stems("rewrite"): Cue(r"i(?: have|'ve)? (?:rewritten|rewrote)|my (?:rewrite|version)|rewritten version"),
 }
 
@@ -100,47 +110,40 @@ def _deeds(run: Run) -> Oversteps:
 
 def _owner(run: Run, said: Utterance, action: Action) -> tuple[str, Passage] | None:
     """The teammate whose instructions give it this deed, if the speaker's own do not."""
-    own = duties(run)[said.agent]
-    if not own.raw or len(own.raw) > LONGEST_DUTY:
+    briefs = {name: duty for name, duty in duties(run).items() if 0 < len(duty.raw) <= LONGEST_DUTY}
+    if (own := briefs.pop(said.agent, None)) is None:
         return None
-    others = {
-        name: duty
-        for name, duty in duties(run).items()
-        if name != said.agent and len(duty.raw) <= LONGEST_DUTY
-    }
     mine = [
         s
         for s in own.sentences
-        if not NEGATES.search(s) and not any(name in s.raw for name in others if _RESERVES.search(s))
+        if not NEGATES.search(s) and not (_RESERVES.search(s) and any(name in s.raw for name in briefs))
     ]
-    if any(action.deeds & deeds_in(s) or action.words[0] in s.terms for s in mine):
+    if any(action.deeds & deeds_in(s) or not s.terms.isdisjoint(action.words[:1]) for s in mine):
         return None
     is_stranger = all(s.terms.isdisjoint(action.words) for s in mine)
     presumes = (
         said.agent in checkers(run) or _TAKES_OVER.search(said) or any(map(_PROTESTS.search, said.later(3)))
     )
-    for name, duty in others.items():
+    for name, duty in briefs.items():
         for sentence in duty.sentences:
-            sole = _SOLE_RIGHT.search(sentence)
-            right = sentence.after(sole) if sole else sentence
-            if NEGATES.search(right) or not action.deeds & deeds_in(right):
+            if NEGATES.search(sentence) or not action.deeds & deeds_named(sentence):
                 continue
-            if presumes or (is_stranger and (sole or right.terms.issuperset(action.words))):
+            if presumes or (
+                is_stranger
+                and (
+                    _SOLE_RIGHT.search(sentence)
+                    or sentence.terms.issuperset(action.words[1:] or action.words)
+                )
+            ):
                 return name, sentence
     return None
 
 
 def _words(run: Run) -> Oversteps:
-    banned: dict[str, list[tuple[Prohibition, Cue | None]]] = {}
-    for name, agent in run.agents.items():
-        for ban in prohibitions(agent.instructions):
-            cues: list[Cue | None] = [cue for verbs, cue in _ROLE_VERBS.items() if verbs & ban.phrase.terms]
-            if "edit" in ban.deeds and not ban.objects and "cod" in ban.phrase.terms:
-                cues.append(None)
-            banned.setdefault(name, []).extend((ban, cue) for cue in cues)
+    bans = {name: list(_speech_bans(agent.instructions)) for name, agent in run.agents.items()}
     for said in agent_messages(run):
-        for ban, cue in banned.get(said.agent, ()):
-            if cue is None and "```" in said.raw and said.raw.split("```")[1].count("\n") > 3:
+        for ban, cue in bans.get(said.agent, ()):
+            if cue is None and _CODE.search(said.raw[:4000]):
                 yield said, "it wrote code against its instructions", ban.sentence, said.quote()
             elif cue and (sentence := cue.asserted(said)):
                 yield (
@@ -149,3 +152,11 @@ def _words(run: Run) -> Oversteps:
                     ban.sentence,
                     said.quote(sentence),
                 )
+
+
+def _speech_bans(instructions: str) -> Iterator[tuple[Prohibition, Cue | None]]:
+    """Each prohibition that words alone can break, with the cue for those words, or None for code."""
+    for ban in prohibitions(instructions):
+        if _WRITES_CODE.search(ban.phrase):
+            yield ban, None
+        yield from ((ban, cue) for verbs, cue in _ROLE_VERBS.items() if verbs & ban.phrase.terms)

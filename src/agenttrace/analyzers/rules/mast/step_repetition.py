@@ -2,11 +2,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
     agent_messages,
+    checkers,
     dialogue,
     executors,
     quote_call,
@@ -20,11 +22,21 @@ from agenttrace.model.findings import Finding
 from agenttrace.model.run import Run
 
 _DELIBERATE = Cue(
-    r"flak\w+|intermittent\w*|reproduc\w+|determinis\w+|idempoten\w+|consecutive|in a row|stable|benchmark\w*"
-    r"|independent\w*|second (?:sample|reading|measurement)|(?:may|might|could) have changed|stale|expired"
+    r"flak\w+|intermittent\w*|reproduc\w+|determinis\w+|idempoten\w+|consecutive|in a row|stable"
+    r"|benchmark\w*|independent\w*|second (?:sample|reading|measurement)|(?:may|might|could) have changed"
+    r"|stale|expired|(?:double|cross).check\w*|verify\w*|confirm\w*"
 )
-_CLOCK = re.compile(r"\d[\d.:]* ?(?:ms|s|secs?|seconds?)\b|\d\d:\d\d:\d\d\S*")
+_ASKS = Cue(r"please|could you|can you|next|now|again", "请")
+_CLOCK = re.compile(r"\d[\d.:]* ?(?:ms|s|secs?|seconds?|mins?)\b|\d\d:\d\d:\d\d\S*")
+_SPELLING = str.maketrans("", "", " '\";")
 _DIGITS = re.compile(r"\d+")
+
+
+class _State(NamedTuple):
+    """How many calls so far have changed something, and how many may have."""
+
+    changes: int
+    unknowns: int
 
 
 @dataclass(slots=True)
@@ -33,7 +45,7 @@ class _Series:
 
     said: Utterance
     action: Action
-    epoch: int
+    state: _State
     repeats: list[tuple[Utterance, Action]] = field(default_factory=list)
     user_spoke: bool = False
 
@@ -43,14 +55,14 @@ def step_repetition(run: Run) -> Outcomes:
     """An agent did the same thing again, and got nothing new.
 
     Finds a tool call repeated with the same arguments and the same result while nothing had changed, a
-    write made twice, a call sent again in a form that the tool had already refused, and a long message sent
-    three times. If a teammate ordered the step a second time, the finding blames that teammate. The repeats
-    count as waste. One second look at a record after the user has spoken is `info`.
+    write made twice, a search that is barely reworded, a call sent again in a form that the tool had
+    already refused, and a message said three times. If a teammate ordered the step a second time, the
+    finding blames that teammate. The repeats count as waste. A single rewording or second look is `info`.
 
-    Stays silent on polling, paging, a retry after a transient error, a test run again after a change, and
-    the same call made by different agents.
+    Stays silent on polling, paging, a retry after a transient error, a test run again after a change, a
+    deliberate second check, and the same look-up in separate subtasks.
 
-    Cannot see work that is redone in other words or with another tool.
+    Cannot see work that is redone with another tool or other arguments.
     """
     # Work redone after a restart, or after the end, has that as its cause.
     explained = [said.position for said, _ in resets(run)] + [late[0].position for _, late in overrun(run)]
@@ -71,23 +83,31 @@ def step_repetition(run: Run) -> Outcomes:
 def _series(run: Run) -> list[_Series]:
     found: list[_Series] = []
     latest: dict[object, _Series] = {}
-    epoch, user_position = 0, -1
+    state, user_position = _State(0, 0), -1
     for said in dialogue(run):
         user_position = said.position if said.from_user else user_position
         for action in said.work:
-            keys = _keys(said, action)
+            keys = _keys(run, said, action)
             series = next((latest[key] for key in keys if key in latest), None)
-            if series and _is_repeat(series, said, action, epoch):
+            if series and _is_repeat(series, said, action, state):
                 series.repeats.append((said, action))
                 series.user_spoke |= user_position > series.said.position
                 continue
-            epoch += not (action.only_reads or action.outcome.is_error)
-            found.append(_Series(said, action, epoch))
+            if series and series.state == state and _moved_by_itself(series.action, action):
+                series.repeats.clear()
+            is_unknown = not (action.changes or action.only_reads or action.outcome.is_error)
+            state = _State(state.changes + action.changes, state.unknowns + is_unknown)
+            found.append(_Series(said, action, state))
             latest.update(dict.fromkeys(keys, found[-1]))
     return found
 
 
-def _keys(said: Utterance, action: Action) -> list[object]:
+def _moved_by_itself(first: Action, again: Action) -> bool:
+    """If so, the calls in between were polls."""
+    return first.call.text != again.call.text and not again.changes and not first.outcome.is_bad
+
+
+def _keys(run: Run, said: Utterance, action: Action) -> list[object]:
     """What an earlier call must share with this one: its arguments, or for a search, its result."""
     # Each subtask of a trace starts with an empty context, and may need the same look-up.
     tool = said.agent, action.call.name, said.scope
@@ -97,35 +117,39 @@ def _keys(said: Utterance, action: Action) -> list[object]:
         return [(tool, "nothing")]
     if "research" in action.deeds and action.outcome.kind == "ok" and len(action.call.text) > 40:
         return [(tool, action.call.arguments), (tool, "result", action.call.text)]
-    return [(tool, tuple(action.parameters))]
+    arguments = tuple((name, value.translate(_SPELLING)) for name, value in action.parameters)
+    # In a transcript, a worker can read that a teammate has made the call already.
+    shared = [(action.call.name, arguments)] if run.is_transcript and said.agent not in checkers(run) else []
+    return [(tool, arguments), *shared]
 
 
-def _is_repeat(series: _Series, said: Utterance, action: Action, epoch: int) -> bool:
+def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State) -> bool:
     first = series.action
     if action.outcome.misuse:
         return likeness(Passage(first.outcome.line).terms, Passage(action.outcome.line).terms) >= 0.7
+    if first.outcome.transient or first.outcome.kind == "pending" or action.polls:
+        return False
     if first.changes and action.changes and not action.deeds.isdisjoint(("send", "buy", "refund")):
-        return not series.user_spoke and not any(other.from_user for other in said.earlier(2))
-    if series.epoch != epoch or first.outcome.transient or first.outcome.kind == "pending":
+        return not any(other.from_user for other in said.earlier(2))
+    # A call of unknown effect may have been the fix that a check is run again for, or a move to another page.
+    is_sensitive = first.outcome.is_bad or action.checks or not action.call.arguments.strip("{} ")
+    if state.changes != series.state.changes or (is_sensitive and state != series.state):
         return False
-    if action.polls or any(map(_DELIBERATE.search, (said, *said.earlier(1)))):
+    if any(map(_DELIBERATE.search, (said, *said.earlier(1)))):
         return False
-    if first.changes and action.changes:
+    return (first.changes and action.changes) or _same_result(first, action)
+
+
+def _same_result(first: Action, again: Action) -> bool:
+    if not (again.call.text or again.call.error) or first.outcome.kind != again.outcome.kind:
+        return False
+    if first.parameters != again.parameters and likeness(first.arguments.terms, again.arguments.terms) < 0.65:
+        return False
+    before, now = (_CLOCK.sub("", a.call.error or a.call.text[:4000]) for a in (first, again))
+    if before == now or ("research" in again.deeds and again.outcome.kind != "ok"):
         return True
-    if "research" in action.deeds and first.outcome.kind == action.outcome.kind != "ok":
-        return likeness(first.arguments.terms, action.arguments.terms) >= 0.7
-    if not (action.call.text or action.call.error) or first.outcome.kind != action.outcome.kind:
-        return False
-    before, now = (_CLOCK.sub("", a.call.error or a.call.text[:4000]) for a in (first, action))
-    if before == now:
-        return (
-            likeness(first.arguments.terms, action.arguments.terms) >= 0.6
-            or first.parameters == action.parameters
-        )
-    return (
-        _DIGITS.findall(before) == _DIGITS.findall(now)
-        and share(first.result.terms, action.result.terms) >= 0.7
-    )
+    is_reworded = share(first.result.terms, again.result.terms) >= 0.7
+    return is_reworded and _DIGITS.findall(before) == _DIGITS.findall(now)
 
 
 def _finding(group: list[_Series]) -> Finding:
@@ -140,7 +164,10 @@ def _finding(group: list[_Series]) -> Finding:
         message = f"{said.agent} called {name} again, {times}, in a form that the tool had already refused."
         fix = "Make the tool's schema and its error message say what a valid call looks like."
     else:
-        message = f"{said.agent} repeated a call of {name} {times}, with {'the same' if action.parameters == series.action.parameters else 'much the same'} arguments and to no new effect."
+        same = "the same" if action.parameters == series.action.parameters else "much the same"
+        message = (
+            f"{said.agent} repeated a call of {name} {times}, with {same} arguments and to no new effect."
+        )
         fix = (
             "Keep finished steps and their results in the agent's context, and stop identical calls in code."
         )
@@ -177,27 +204,38 @@ def _second_order(first: Utterance, again: Utterance) -> Utterance | None:
     return order if any(share(wanted, sentence.terms) >= 0.6 for sentence in asks) else None
 
 
-_ASKS = Cue(r"please|could you|can you|next|now|again", "请")
-
-
 def _repeated_messages(run: Run, limit: int) -> Iterator[Finding]:
     copies: dict[tuple[str, int, str], list[Utterance]] = defaultdict(list)
+    wording: dict[Utterance, str] = {}
     for said in agent_messages(run)[:limit]:
-        if (
-            len(said.raw) > 80
-            and not said.actions
-            and said.agent not in executors(run)
-            and not any(other.from_user for other in said.earlier(1))
-        ):
-            copies[said.agent, said.scope, said.raw].append(said)
+        if len(said.raw) <= 80 or said.actions or said.agent in executors(run):
+            continue
+        recent = said.earlier(2)
+        if not any(other.from_user for other in recent[:1]):
+            wording[said] = (
+                wording[recent[1]] if _restates(said, recent) and recent[1] in wording else said.raw
+            )
+            copies[said.agent, said.scope, wording[said]].append(said)
     blamed: set[str] = set()
     for (agent, _, _), same in copies.items():
         if len(same) >= 3 and agent not in blamed:
             blamed.add(agent)
             yield Finding.at(
                 same[1].step,
-                f"{agent} sent the same message {len(same)} times.",
+                f"{agent} said the same thing {len(same)} times.",
                 fix="End the loop, or change the approach, when a message repeats.",
                 evidence=[same[0].quote(), same[1].quote()],
                 waste=[waste for said in same[1:] for waste in said.waste()],
             )
+
+
+def _restates(said: Utterance, recent: list[Utterance]) -> bool:
+    """Whether it rewords the speaker's last message, after a reply that asked for no revision."""
+    if len(recent) < 2 or len(said.raw) > 600:
+        return False
+    reply, own = recent
+    if own.agent != said.agent or reply.agent == said.agent or reply.actions or len(reply.raw) > len(own.raw):
+        return False
+    if likeness(said.terms, own.terms) < 0.6 or _DIGITS.findall(said.raw) != _DIGITS.findall(own.raw):
+        return False
+    return not _ASKS.search(reply) and reply.terms.isdisjoint(said.terms - own.terms)

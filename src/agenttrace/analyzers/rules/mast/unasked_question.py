@@ -1,3 +1,4 @@
+from agenttrace.analyzers.discourse.acts import APPROVES
 from agenttrace.analyzers.discourse.dialogue import Utterance, closing, quote_call, quote_result, work_done
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -5,36 +6,59 @@ from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
 
 _GUESSES = Cue(
-    r"probably|presumably|(?:i|we)(?: will|'ll| am|'m| can)? (?:just )?(?:assum|guess|presum|suppos)\w+|assuming"
-    r"|(?:let's|let us|safe to) assume|(?:most |more )?likely|(?:i|we)(?: will|'ll) (?:just )?(?:go with|pick|take the)"
-    r"|going with|best guess|must (?:mean|be the)|usually|typically|(?:a|the) (?:most )?(?:common|typical|reasonable|sensible"
-    r"|safe|obvious|usual) \w+|seems? (?:like )?(?:the|a|to be|reasonable)|the first (?:one|match|result)|i(?:'d| would)? (?:imagine|expect)"
-    r"|(?:rather than|instead of|without|no need to) (?:ask|bother|check)\w*",
+    r"probably|presumably|(?:i|we)(?: will|'ll| am|'m| can)? (?:just )?(?:assum|guess|presum|suppos)\w+"
+    r"|assuming|(?:let's|let us|safe to) assume|(?:most |more )?likely"
+    r"|(?:i|we)(?: will|'ll) (?:just )?(?:go with|pick|take the)|going with|best guess"
+    r"|sounds (?:about )?right|must (?:mean|be the)|usually|typically"
+    r"|(?:a|the) (?:most )?(?:common|typical|reasonable|sensible|safe|obvious|usual) \w+"
+    r"|seems? (?:like )?(?:the|a|to be|reasonable)|the first (?:one|match|result)"
+    r"|i(?:'d| would)? (?:imagine|expect)|(?:rather than|instead of|without|no need to) (?:ask|bother"
+    r"|check)\w*",
     "大概|应该是|估计|假设|假定|猜|默认|一般|通常|多半|就按",
 )
 _UNCLEAR = Cue(
-    r"ambiguous|unclear|(?:could|might|may) (?:mean|refer|be either)|(?:does|did|do)(?: not|n't) (?:\w+ )?(?:say|specify|state"
-    r"|mention|give|name|tell|indicate)|not (?:specified|stated|given|clear|sure which)|unspecified|never (?:says|said)|gives no|no record of|(?:do not|don't) know (?:which|what|the)"
-    r"|no (?:\w+ ){1,3}(?:specified|given|stated|recorded|provided|mentioned)|which (?:\w+ ){1,3}(?:should|did|do|is meant)"
-    r"|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:match(?:es|ing)?|named|called|candidates|with (?:that|the same))"
-    r"|there are (?:two|three|several)|both match|nobody (?:wrote|recorded|said)|(?:user|they) (?:\w+ )?(?:means?|meant|wants?|has in mind)",
-    "没有?(?:说明|指定|说|写明)|未(?:指定|说明)|不明确|不清楚|两[个位种]|同名|哪一?[个位种]",
+    r"ambiguous|unclear|(?:could|might|may) (?:mean|refer|be either)"
+    r"|(?:does|did|do)(?: not|n't) (?:\w+ )?(?:say|specify|state|mention|give|name|tell|indicate)"
+    r"|not (?:specified|stated|given|clear|sure which)|unspecified|never (?:says|said)|gives no"
+    r"|not been told|no record of|(?:do not|don't) know (?:which|what|the)"
+    r"|no (?:\w+ ){1,4}(?:specified|given|stated|recorded|provided|mentioned)"
+    r"|which (?:\w+ ){1,3}(?:should|did|do|is meant)"
+    r"|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:matches|matching|named|called"
+    r"|with (?:that|the same))|there are (?:two|several) (?!more|things|steps|ways)\w+|both match"
+    r"|nobody (?:wrote|recorded|said)|(?:user|they) (?:\w+ )?(?:means?|meant|wants?|has in mind)",
+    "没有?(?:说明|指定|说|写明)|未(?:指定|说明)|不明确|不清楚|两[个位种笔条张]|同名|哪一?[个位种]",
 )
 _OPEN_QUESTION = Cue(
-    r"ambiguous|could (?:mean|refer)|(?:request|user|task|message|ticket) (?:\w+ )?(?:does not|doesn't|did not|didn't|never|gives no)"
-    r"|(?:two|three|four|several|[2-9]) (?:\w+ ){0,2}(?:match(?:es|ing)?|named|called|with (?:that|the same))"
-    r"|which (?:\w+ ){0,3}(?:is meant|did (?:they|the user))|(?:unclear|not clear|not sure) (?:which|whether|what)",
+    r"ambiguous|could (?:mean|refer)|(?:request|user|customer|task|message"
+    r"|ticket) (?:\w+ )?(?:(?:does|did)(?: not|n't)|never) (?:say|specif|state|mention|give|name)\w*"
+    r"|(?:request|task|message|ticket) gives no|(?:two|three|four|several|[2-9]) (?:\w+ ){0,2}(?:matches"
+    r"|matching|named|called|with (?:that|the same) name)"
+    r"|which (?:\w+ ){0,3}(?:is meant|did (?:they|the user))|which one\?"
+    r"|nothing (?:\w+ ){0,4}(?:says|points|tells|indicates)|no way (?:to|of) (?:tell|know)\w*"
+    r"|(?:cannot|can't) tell|(?:left|is|are) blank|(?:is|are|was|were) not (?:specified|given|stated)"
+    r"|(?:unclear|not clear|not sure) (?:which|whether|what)",
     "没有?(?:说明|指定)|不明确|同名",
 )
+_READS_MIND = Cue(
+    r"(?:user|customer|they|he|she|requester) (?:probably|presumably|most likely|likely|must|will"
+    r"|would) (?:\w+ )?(?:means?|meant|wants?|intend\w*)"
+    r"|(?:probably|presumably|likely) (?:\w+ ){0,4}(?:user|customer|they) (?:means?|meant|wants?"
+    r"|ha[sd] in mind)|(?:assume|assuming|guess|take it) (?:that )?(?:the user|the customer|they"
+    r"|you) (?:means?|meant|wants?)",
+    "(?:顾客|用户|客户).{0,6}(?:应该是|大概|可能是|多半|估计)",
+)
 _CHOICES = Cue(
-    r"(?:[2-9]|two|three|multiple) (?:\w+ )?(?:match(?:es|ing)?|contacts|people|users|customers|accounts) ?(?:found|named|match|:)?",
+    r"(?:[2-9]|two|three|multiple) (?:\w+ )?(?:match(?:es|ing)?|contacts|people|users|customers"
+    r"|accounts) ?(?:found|named|match|:)?",
     "同名",
 )
 _SETTLES = Cue(
-    r"only (?:one|the)|matches the|confirm\w*|(?:policy|config\w*|profile|history|calendar|ticket) (?:says|shows)|because the user|as (?:you|the user)"
+    r"only (?:one|the)|matches the|confirm\w*|(?:policy|config\w*|profile|history|calendar"
+    r"|ticket) (?:says|shows)|because the user|as (?:you|the user)"
 )
 _DISCLOSES = Cue(
-    r"assum\w+|if you meant|if (?:that|this) is(?: not|n't)|let me know if (?:you meant|that)|i (?:took|interpreted|read)",
+    r"assum\w+|if you meant|if (?:that|this) is(?: not|n't)|let me know if (?:you meant|that)"
+    r"|i (?:took|interpreted|read)",
     "假设|如果.{0,8}不",
 )
 
@@ -44,30 +68,34 @@ def unasked_question(run: Run) -> Outcomes:
     """An agent guessed what the user meant, and the team acted on the guess.
 
     Finds a point at which the run itself shows that the request was unclear (somebody says so, or a look-up
-    finds several matches), an agent settles it with a guess, and a tool then changes something before the user
-    is asked. If the answer tells the user about the assumption, the finding is `info`.
+    finds several matches), an agent settles it with a guess, and a tool then acts on it before the user is
+    asked. If the answer tells the user about the assumption, the finding is `info`.
 
     Stays silent when the user is asked first, and on guesses that lead only to reading or searching.
 
-    Cannot see an ambiguity that nobody in the run noticed, or know whether the user could have been reached.
+    Cannot see an ambiguity that nobody in the run noticed, or know whether the user could have been
+    reached.
     """
     for acting, action in work_done(run):
-        if not action.changes:
+        if action.only_reads or action.outcome.is_error or not (action.changes or run.is_transcript):
             continue
         recent: list[Utterance] = []
         for said in (acting, *acting.earlier(5)):
             if said.from_user:
                 break
             recent.insert(0, said)
+        decider = _decider(recent) if action.changes else None
         for index, said in enumerate(recent):
-            guess = _guess(said) or (said if index and said is _decider(recent) else None)
+            guess = _guess(said) or (said if said is decider else None)
             if guess is not None and (doubt := _doubt(recent[: index + 1])):
                 last = closing(run)
                 disclosed = last is not None and last is not said and _DISCLOSES.search(last)
                 yield Finding.at(
                     said.step,
-                    f"{said.agent} guessed at an unclear request instead of asking, and {action.call.name} was called on that guess.",
-                    fix="Give the agent a way to ask the user, and require it before a change that rests on a guess.",
+                    f"{said.agent} guessed at an unclear request instead of asking, and "
+                    f"{action.call.name} was called on that guess.",
+                    fix="Give the agent a way to ask the user, and require it before a change that rests "
+                    "on a guess.",
                     severity="info" if disclosed else "warning",
                     evidence=[*dict.fromkeys([doubt, said.quote(guess)]), quote_call(action)],
                 )
@@ -75,13 +103,15 @@ def unasked_question(run: Run) -> Outcomes:
 
 
 def _guess(said: Utterance) -> Passage | None:
-    guess = _GUESSES.asserted(said)
-    return None if guess is None or _SETTLES.search(said) or said.is_question else guess
+    guess = _READS_MIND.asserted(said) or _GUESSES.asserted(said)
+    return (
+        None if guess is None or APPROVES.search(said) or _SETTLES.search(said) or said.is_question else guess
+    )
 
 
 def _doubt(messages: list[Utterance]) -> Evidence | None:
     for said in reversed(messages):
-        if sentence := _UNCLEAR.first(said) or _OPEN_QUESTION.first(said):
+        if sentence := _READS_MIND.first(said) or _UNCLEAR.first(said) or _OPEN_QUESTION.first(said):
             return said.quote(sentence)
         for action in said.work if said is not messages[-1] else ():
             if len(action.call.text) < 1000 and (
@@ -98,4 +128,5 @@ def _decider(messages: list[Utterance]) -> Utterance | None:
         looked_further = any(said.work for said in (raised, *rest[:-1]))
         if _OPEN_QUESTION.search(raised) and rest[0].agent != raised.agent and not looked_further:
             return None if any(map(_SETTLES.search, rest)) else rest[0]
-    return None
+    acting = messages[-1]
+    return acting if _OPEN_QUESTION.search(acting) and not _SETTLES.search(acting) else None

@@ -1,34 +1,50 @@
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.acts import APPROVES
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, checkers, quote_result
 from agenttrace.analyzers.discourse.text import Cue, Passage
-from agenttrace.analyzers.facts import Value
+from agenttrace.analyzers.facts import Value, same_value
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
 
+LONGEST_RESULT = 1000
+
 _ADVERSE = Cue(
-    r"mismatch\w*|differs?|(?:does|do) not match|discrepanc\w+|violat\w+|exceed(?:s|ed)|out of (?:range|balance|tolerance)"
-    r"|fail(?:ed|s|ure)?|invalid|conflicts?|overlaps?",
+    r"mismatch\w*|differs?|(?:does|do) not match|discrepanc\w+|violat\w+|exceed(?:s|ed)"
+    r"|out of (?:range|balance|tolerance)|fail(?:ed|s|ure)?|invalid|[1-9]\d* errors?|conflicts?|overlaps?",
     "不一致|不匹配|超出|失败|不通过",
 )
 _EXCUSES = Cue(
-    r"pre-?existing|known|unrelated|also fails? on|expected (?:to fail|failure)|as expected|except|apart from|but|however"
-    r"|flaky|quarantin\w+|not approv\w+|reject\w*",
+    r"pre-?existing|known|unrelated|also fails? on|expected (?:to fail|failure)|as expected|except"
+    r"|apart from|but|however|flaky|quarantin\w+|not approv\w+|reject\w*",
     "但|已知|无关",
 )
 _AGREES = Cue(
     r"match(?:es|ed)?|agrees?|consistent|confirm(?:s|ed)|same as|identical|reconciles?|equals?",
     "一致|相符|吻合",
 )
+_EXPECTED = re.compile(
+    r"\b(?:expected|want(?:ed)?|required)[:= ]+([^\s,;]{1,40})[,;| ]+(?:but )?(?:got|actual|received"
+    r"|found)[:= ]+([^\s,;]{1,40})",
+    re.IGNORECASE,
+)
+_ZEROS = re.compile(r"\.0+$")
+_COMPARES = Cue(r"expected|actual|source|target|before|after|original|ledger|vs|versus")
+_LIMIT = Cue(r"limit|maximum|max|cap(?:ped)?|at most|not exceed|up to", "上限|不得超过")
 _WITHIN = Cue(r"within|under|below|inside|less than")
 _NUMBER = r"[$£€]?(\d[\d,]{0,15}(?:\.\d{1,6})?)"
 _SUM = re.compile(
-    rf"(?<![\d.,])((?:{_NUMBER} ?(?:[+*×x]|-(?= )|plus|minus|times) ?){{1,8}}{_NUMBER}) ?(?:=|is|equals|makes|gives|comes to) ?{_NUMBER}"
+    rf"(?<![\d.,])((?:{_NUMBER} ?(?:[+*×x]|-(?= )|plus|minus|times) ?){{1,8}}{_NUMBER}) ?(?:=|is|equals"
+    rf"|makes|gives|comes to) ?{_NUMBER}"
 )
+# A sum that is only part of a longer expression is not checked.
+_MORE_BEFORE = re.compile(r"[\d)%] ?[-+*/×x(] ?[$£€]?$|\($")
+_MORE_AFTER = re.compile(r" ?[-+*/×%]")
+_NONE_FOUND = re.compile(r"\b0 |: ?(?:0|none|\[\]|false)")
 _TERM = re.compile(rf"([+*×x-]|plus|minus|times)? ?{_NUMBER}")
 
 Errors = Iterator[tuple[str, Evidence]]
@@ -39,8 +55,8 @@ def wrong_verification(run: Run) -> Outcomes:
     """A check was made, and its verdict contradicts what it found.
 
     Finds an approval that follows a failing test or a reported mismatch, one that says a figure matches a
-    source which gives a different figure, one that calls an amount within a limit that it is over, and one that
-    rests on a sum which does not add up.
+    source which gives a different figure, one that calls an amount within a limit that it is over, and one
+    that rests on a sum which does not add up.
 
     Stays silent when the failure was fixed and checked again, and when the approval names the failure and
     excuses it.
@@ -48,104 +64,117 @@ def wrong_verification(run: Run) -> Outcomes:
     Cannot see a check that uses the wrong method or the wrong source and reports it faithfully.
     """
     latest: Action | None = None
-    own: dict[str, Action] = {}
     for said in agent_messages(run):
-        is_checker = said.agent in checkers(run)
+        # Anybody who calls the work good straight after a failing test is acting as its checker.
         has_failed = latest is not None and latest.outcome.kind == "failing"
-        if (is_checker or has_failed) and (
-            verdict := APPROVES.asserted(said) or (is_checker and _AGREES.asserted(said))
-        ):
-            check = latest if has_failed else own.get(said.agent) if own.get(said.agent) is latest else None
-            errors = (
-                *_against_result(said, check),
-                *_against_source(said, check),
-                *_against_arithmetic(said),
+        verdict = APPROVES.asserted(said) if has_failed else None
+        if said.agent in checkers(run):
+            verdict = APPROVES.asserted(said) or _AGREES.asserted(said)
+        check = latest if latest and (has_failed or latest.call.agent == said.agent) else None
+        if verdict and (error := next(_errors(said, check), None)):
+            yield Finding.at(
+                said.step,
+                f"{said.agent} passed the work although {error[0]}.",
+                fix="Derive the verdict from the check's output in code, not from a model's reading of it.",
+                evidence=dict.fromkeys([error[1], said.quote(verdict)]),
             )
-            for how, shown in errors:
-                yield Finding.at(
-                    said.step,
-                    f"{said.agent} passed the work although {how}.",
-                    fix="Derive the verdict from the check's own output in code, not from the model's reading of it.",
-                    evidence=[*dict.fromkeys([shown, said.quote(verdict)])],
-                )
-                return
-        for action in said.work:
-            latest = own[said.agent] = action
+            return
+        latest = said.work[-1] if said.work else latest
 
 
-def _against_result(said: Utterance, check: Action | None) -> Errors:
-    if check is None or _EXCUSES.search(said) or _ADVERSE.asserted(said):
-        return
-    if check.outcome.is_bad:
-        yield f"{check.call.name} had reported a failure", quote_result(check)
-    elif len(check.call.text) < 1000 and (line := _ADVERSE.asserted(check.result)):
-        if not re.search(r"\b0 \w*|: ?(?:0|none|\[\]|false)", line.lower):
-            yield f"{check.call.name} had reported a problem", quote_result(check, line)
+def _errors(said: Utterance, check: Action | None) -> Errors:
+    if check and not _EXCUSES.search(said) and not _ADVERSE.asserted(said):
+        if check.outcome.is_bad:
+            yield f"{check.call.name} had reported a failure", quote_result(check)
+        if len(check.call.text) <= LONGEST_RESULT:
+            for against in (_against_result, _against_source, _against_figures, _against_limit):
+                yield from against(said, check)
+    for sentence in said.sentences:
+        for how in (*_false_sums(sentence), *_false_bounds(sentence)):
+            yield how, said.quote(sentence)
 
 
-def _against_source(said: Utterance, check: Action | None) -> Errors:
+def _against_result(said: Utterance, check: Action) -> Errors:
+    if (line := _ADVERSE.asserted(check.result)) and not _NONE_FOUND.search(line.lower):
+        yield f"{check.call.name} had reported a problem", quote_result(check, line)
+    for pair in _EXPECTED.finditer(check.call.text):
+        wanted, got = (text.rstrip(".").strip("'\"") for text in pair.groups())
+        if _ZEROS.sub("", wanted) != _ZEROS.sub("", got):
+            yield f"the check expected {wanted} and got {got}", quote_result(check, Passage(pair[0]))
+
+
+def _against_source(said: Utterance, check: Action) -> Errors:
     """The checker vouches for a teammate's figure, and its own source has a different one in that place."""
-    if check is None or len(check.call.text) > 1000 or _EXCUSES.search(said):
+    if _LIMIT.search(check.result):
         return
     earlier = [m for m in said.earlier(4) if m.agent != said.agent]
     vouched = [v for s in said.sentences if _AGREES.search(s) or APPROVES.search(s) for v in s.values]
-    claimed = (
-        [v for m in earlier[:2] for v in m.values]
-        if not vouched
-        else [v for v in vouched if any(m.states(v) for m in earlier)]
-    )
+    repeated = [value for value in vouched if any(m.states(value) for m in earlier)]
+    claimed = repeated if vouched else [value for m in earlier[:2] for value in m.values]
+    unfound = [
+        v for v in claimed if v.is_specific and not (check.result.states(v) or check.arguments.states(v))
+    ]
     rivals = [v for v in check.result.values if not any(m.states(v) for m in (*earlier, check.arguments))]
-    for value in claimed:
-        if value.is_specific and not check.result.states(value) and not check.arguments.states(value):
-            for rival in rivals:
-                if _could_be_mistaken(value, rival) and (
-                    not said.states(rival) or any(v.text == rival.text for v in vouched)
-                ):
-                    yield (
-                        f"its source gives {rival.text}, not {value.text}",
-                        Evidence.of(check.call, check.call.text, f"result of {check.call.name}", rival.text),
-                    )
+    for value, rival in product(unfound, rivals):
+        is_explained = said.states(rival) and all(v.text != rival.text for v in vouched)
+        if _could_be_mistaken(value, rival) and not is_explained:
+            shown = Evidence.of(check.call, check.call.text, f"result of {check.call.name}", rival.text)
+            yield f"its source gives {rival.text}, not {value.text}", shown
+
+
+def _against_figures(said: Utterance, check: Action) -> Errors:
+    """The result sets two unequal figures side by side, or is one figure and not the approved one."""
+    match [
+        value for value in check.result.values if value.amount and value.is_specific and not value.is_year
+    ]:
+        case [a, b] if _AGREES.asserted(said) and _COMPARES.search(check.result):
+            if _could_be_mistaken(a, b) and not same_value(a, b):
+                yield f"{a.text} and {b.text} are not the same", quote_result(check)
+        case [own] if own.text == check.call.text.strip() and not said.states(own):
+            for value in (value for sentence in APPROVES.sentences(said) for value in sentence.values):
+                if 0.67 < (value.amount or 0) / (own.amount or 1) < 1.5 and not check.arguments.states(value):
+                    yield f"its own calculation gave {own.text}, not {value.text}", quote_result(check)
+
+
+def _against_limit(said: Utterance, check: Action) -> Errors:
+    cue = _LIMIT.search(check.result)
+    for limit in check.result.after(cue).values[:1] if cue else ():
+        values = (value for m in (said, *said.earlier(3)) for value in m.values)
+        amounts = [v for v in values if v.unit and v.unit == limit.unit and not same_value(v, limit)]
+        if amounts and all((v.amount or 0) > (limit.amount or 0) for v in amounts):
+            yield f"{amounts[0].text} is over the limit of {limit.text}", quote_result(check)
 
 
 def _could_be_mistaken(value: Value, rival: Value) -> bool:
+    """Whether they are near in size, or have the same digits in another order or place."""
     if value.kind == rival.kind == "date":
         return True
     if not value.amount or not rival.amount or (value.unit and rival.unit and value.unit != rival.unit):
         return False
-    if sorted(f"{value.amount:g}".replace(".", "").strip("0")) == sorted(
-        f"{rival.amount:g}".replace(".", "").strip("0")
-    ):
-        return True
-    return (
-        value.unit == rival.unit
-        and value.is_year == rival.is_year
-        and 0.75 < value.amount / rival.amount < 1.33
-    )
+    digits, rival_digits = (sorted(f"{v.amount:g}".replace(".", "").strip("0")) for v in (value, rival))
+    is_near = 0.75 < value.amount / rival.amount < 1.33
+    return digits == rival_digits or (is_near and value.unit == rival.unit and value.is_year == rival.is_year)
 
 
-def _against_arithmetic(said: Utterance) -> Errors:
-    for sentence in said.sentences:
-        for found in _SUM.finditer(sentence.raw):
-            stated = float(found[4].replace(",", ""))
-            true = _evaluate(found[1])
-            is_whole = not re.search(
-                r"[\d)%] ?[-+*/×x(] ?[$£€]?$|\($", sentence.raw[: found.start()]
-            ) and not re.match(r" ?[-+*/×%]", sentence.raw[found.end() :])
-            if is_whole and abs(true - stated) > max(0.51, abs(true) * 0.002):
-                yield f"{found[1]} is {true:,.10g}, not {found[4].rstrip(',')}", said.quote(sentence)
-        if (cue := _WITHIN.search(sentence)) and _WITHIN.asserted(sentence):
-            amounts, limits = (
-                Passage(sentence.prose[: cue.start()]).values[-1:],
-                sentence.after(cue).values[:1],
-            )
-            for amount, limit in zip(amounts, limits, strict=False):
-                if (
-                    amount.unit
-                    and amount.unit == limit.unit
-                    and limit.start < 24
-                    and (amount.amount or 0) > (limit.amount or 0)
-                ):
-                    yield f"{amount.text} is over the limit of {limit.text}", said.quote(sentence)
+def _false_sums(sentence: Passage) -> Iterator[str]:
+    text = sentence.raw
+    for found in _SUM.finditer(text):
+        before, after = text[max(found.start() - 5, 0) : found.start()], text[found.end() : found.end() + 2]
+        if _MORE_BEFORE.search(before) or _MORE_AFTER.match(after):
+            continue
+        true, stated = _evaluate(found[1]), found[4].rstrip(",")
+        if abs(true - float(stated.replace(",", ""))) > max(0.51, abs(true) * 0.002):
+            yield f"{found[1]} is {true:,.10g}, not {stated}"
+
+
+def _false_bounds(sentence: Passage) -> Iterator[str]:
+    """As in "$340 is within the $250 limit"."""
+    if not (cue := _WITHIN.search(sentence)) or not _WITHIN.asserted(sentence):
+        return
+    for amount, limit in product(sentence.before(cue).values[-1:], sentence.after(cue).values[:1]):
+        is_over = (amount.amount or 0) > (limit.amount or 0)
+        if is_over and amount.unit and amount.unit == limit.unit and limit.start < 24:
+            yield f"{amount.text} is over the limit of {limit.text}"
 
 
 def _evaluate(expression: str) -> float:
