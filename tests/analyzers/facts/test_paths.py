@@ -221,3 +221,30 @@ def test_any_text_gives_true_quotes_and_no_crash(question, brief, page, reply, a
     quotes += [hop.quote for path in (*needed_paths(run), follow(run, page)) for hop in path.hops]
     everything = "\n".join((question, brief, page, reply, answer))
     assert all(part in everything for quote in quotes for part in quote.split("…"))
+
+
+def test_a_fact_that_had_to_be_asked_for_again_is_noted():
+    trace = Trace()
+    with trace.agent("lead", "Tell me about the library.") as lead:
+        for brief, reply in (("Describe the library.", VAGUE), (BRIEF, GOOD)):
+            with lead.delegate("scout", brief) as scout:
+                scout.tool("fetch", {}, PAGE)
+                scout.say(reply)
+        lead.say(GOOD)
+    (finding,) = trace.findings("handoff-loss")
+    assert (finding.severity, finding.fact) == ("info", "17:30")
+    assert "had to ask again" in finding.message
+
+
+@pytest.mark.parametrize(("draft", "blamed"), [(GOOD, []), (VAGUE, ["writer"])])
+def test_a_chain_blames_the_link_that_lost_the_fact(draft, blamed):
+    notes = "Notes on Eastmere library: it has computers, and on Thursday it closes at 17:30."
+    trace = Trace()
+    with trace.agent("scout", QUESTION) as scout:
+        scout.tool("fetch", {}, PAGE)
+        scout.say(notes)
+    for name, heard, said in (("writer", notes, f"Draft for the reader: {draft}"), ("editor", None, draft)):
+        with trace.agent(name, QUESTION) as agent:
+            agent.hear(heard or f"Draft for the reader: {draft}")
+            agent.say(said)
+    assert [finding.agent for finding in trace.findings("handoff-loss") if finding.is_alarm] == blamed

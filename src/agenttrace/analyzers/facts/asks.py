@@ -28,6 +28,14 @@ class Ask:
         return terms(head.rpartition(" ")[2] if head.isascii() else head[-2:]) - _GENERIC
 
     @property
+    def topic(self) -> Terms:
+        """The word before the noun: "licence", in "the licence requirement"."""
+        words = _head(self.text).split()
+        return (
+            terms(words[-2]) & self.key_terms if 1 < len(words) <= 3 and words[-2].islower() else frozenset()
+        )
+
+    @property
     def wants_reason(self) -> bool:
         return self.form == "open" and (
             "caus" in self.weights or bool(re.match("why|how|为什么", self.text, re.I))

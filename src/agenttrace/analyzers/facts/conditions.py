@@ -26,7 +26,9 @@ def needed_conditions(exchange: Exchange) -> Iterator[Need]:
             alike = [
                 kept for other, kept in carried.items() if not is_exception or EXCEPTION.search(other.text)
             ]
-            is_needed = _is_asked_for(fact, exchange, alike)
+            # "The licence requirement", once the reply speaks of the licence, is not met by one on brakes.
+            is_beside = asked.topic & exchange.reply.terms and not asked.topic & fact.statement.context
+            is_needed = not is_beside and _is_asked_for(fact, exchange, alike)
         else:
             is_needed = _decides(fact, asked, exchange)
         if is_needed and carried[fact]:

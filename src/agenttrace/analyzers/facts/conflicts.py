@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations, product
 
 from agenttrace.analyzers.facts.exchange import Fact
+from agenttrace.analyzers.facts.phrases import COMPARES
 from agenttrace.analyzers.facts.reading import Mention, Statement
 from agenttrace.analyzers.facts.stages import Stage, stages
 from agenttrace.analyzers.facts.values import same_value
@@ -27,9 +28,6 @@ _SCOPE = re.compile(
     re.I,
 )
 _DEFINING_WORD = re.compile("clu[ds]|defin|means|count[ei]|after|before|含|定义|是指")
-_COMPARES = re.compile(
-    r"\b(?:(?!latest|interest|request)\w{3,}est|best|most|least|[Cc]ompare\w*|[Ww]hich|each)\b|最|哪|比较"
-)
 _MAX_WORKERS, _MAX_VALUES = 12, 20
 
 
@@ -45,7 +43,7 @@ def conflicts(run: Run) -> Iterator[Conflict]:
         if len(workers) < 2:
             continue
         # Rival options, of which the receiver picks one, are no disagreement.
-        compares = _COMPARES.search(receiver.brief.text)
+        compares = COMPARES.search(receiver.brief.text)
         values = {stage: [] if compares else _about_the_task(stage, receiver) for stage in workers}
         defining = {stage for stage in workers if _DEFINING_WORD.search(stage.reply.text)}
         for a, b in combinations(workers, 2):

@@ -63,7 +63,7 @@ _NOUNS = [
     (r"temperature|温度", "temperature number"),
     (r"weight|dose|dosage|重量|剂量", "mass volume number"),
     (r"distance|height|width|depth|length|距离|高度|宽度|深度|长度", "length number duration"),
-    (r"(?<=their )number|(?<=his )number|(?<=her )number|^number$", "id number"),
+    (r"(?<=their )number|(?<=his )number|(?<=her )number|^number$|(?-i:(?<=[A-Z] ))number", "id number"),
     (r"number|count|quantity|headcount|attendance|population|数量|人数|[订货存]量|库存", "number quantity"),
     (
         r"amount|total|rates?|ratio|limits?|cap|maximum|minimum|threshold|size|capacity|score|allowance"

@@ -36,6 +36,8 @@ def is_derived(value: Value, close: Sequence[Value], far: Sequence[Mention], *, 
         return True
     if not widely:
         return False
+    if value.amount >= 20 and any(abs(abs(r) - value.amount) < 1e-6 for r in _two_steps(value, near[:6])):
+        return True
     # A small bare number in prose is a page or a rank more often than an amount of anything.
     stray = {m.value for m in far if value.unit and not m.value.is_specific and not m.statement.is_record} - {
         *close

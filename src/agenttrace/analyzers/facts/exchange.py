@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agenttrace.analyzers.facts.asks import Ask
-from agenttrace.analyzers.facts.phrases import NOT_FOUND
+from agenttrace.analyzers.facts.phrases import NEGATION, NOT_FOUND, QUALIFIER, RESTRICTION
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
 from agenttrace.analyzers.facts.values import Value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms
@@ -34,7 +34,19 @@ class Fact:
         wanted = terms(self.text)
         if share(wanted, reading.terms) < 0.6:
             return None
-        return next((s.text for s in reading.statements if share(wanted, s.context) >= 0.6), None)
+        # A question on the same subject has most of a condition's words, and is not the condition.
+        retold = (
+            s for s in reading.statements if share(wanted, s.context) >= 0.6 and s.text[-1] not in "?？"
+        )
+        is_restriction = RESTRICTION.search(self.text)
+        return next(
+            (
+                s.text
+                for s in retold
+                if not is_restriction or QUALIFIER.search(s.text) or NEGATION.search(s.text)
+            ),
+            None,
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Which facts each stage needed to pass on, and which of them it did not."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +10,7 @@ from agenttrace.analyzers.facts.claims import faulty_claims
 from agenttrace.analyzers.facts.conditions import needed_conditions, needed_statement
 from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
 from agenttrace.analyzers.facts.need import needed_value
+from agenttrace.analyzers.facts.phrases import COMPARES
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.search import locate, states
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
@@ -24,6 +26,7 @@ _MAX_REPLY_CHARS = 4_000
 # Past these, only an ask for a kind of value is clear enough.
 _LONG_BRIEF_CHARS = 700
 _LONG_REPORT_CHARS = 1_200
+_EACH = re.compile(r"\b(?:each|both|(?:our|the|all|my) (?:two|three|four|five))\b|各|分别")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +46,11 @@ def outcomes(run: Run) -> list[Outcome]:
     if len({stage.agent for stage in team}) < 2 and not run.gold and not run.handoffs:
         return []
     needs: dict[Stage, list[tuple[Basis, Need]]] = {stage: list(_needs(run, stage)) for stage in team}
-    for stage, basis, need in (*_for_the_question(run, needs), *_asked_again(needs)):
+    for stage, basis, need in (
+        *_for_the_question(run, needs),
+        *_asked_again(needs),
+        *_left_out_of_a_set(run, needs),
+    ):
         needs[stage].append((basis, need))
     changed = {(claim.stage, claim.original.value) for claim in faulty_claims(run) if claim.original}
     found: dict[tuple[Stage, str], Outcome] = {}
@@ -74,7 +81,7 @@ def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
         for need in _inferred(stage.brief, stage.asks, sources, stage.reply, distilled=distilled):
             # With two kinds of source, an ask that one leaves open may be met by the other.
             is_clear = not (heard and stage.found) or (need.fact and distilled)
-            if need.carried or (is_clear and not _is_for_another(run, stage, need)):
+            if need.carried or (is_clear and (distilled or not _is_for_another(run, stage, need))):
                 yield "asked", need
 
 
@@ -191,3 +198,29 @@ def _was_shown(run: Run, stage: Stage, fact: Fact) -> bool:
     calls = (call for call in run.model_calls if call.agent == stage.agent)
     is_own = fact.statement.reading.step.agent == stage.agent
     return is_own or any(fact.written_in(prompt) for call in calls for prompt in prompts(run, call))
+
+
+def _left_out_of_a_set(
+    run: Run, needs: dict[Stage, list[tuple[Basis, Need]]]
+) -> Iterator[tuple[Stage, Basis, Need]]:
+    """Where the user asks about each of several things, a worker's result that the answer skips."""
+    final = next((stage for stage in needs if stage.is_final), None)
+    if (
+        final is None
+        or len(final.heard) < 2
+        or not _EACH.search(run.question)
+        or COMPARES.search(run.question)
+    ):
+        return
+    results = {
+        stage: values[0]
+        for stage in final.heard
+        if (values := [m for m in stage.reply.mentions if m.value.unit])
+    }
+    given = {m.value.kind for m in results.values() if final.reply.holds(m.value)}
+    is_summed = any(v.unit and not any(s.reply.holds(v) for s in results) for v in final.reply.values[:20])
+    for stage, mention in results.items():
+        subject = terms(" ".join(name.value.text for name in stage.brief.names)) - final.brief.terms
+        is_skipped = subject and not subject & final.reply.terms and not final.reply.holds(mention.value)
+        if is_skipped and mention.value.kind in given and not is_summed and final.asks:
+            yield final, "asked", Need(final.asks[0].text, Fact.of(mention))

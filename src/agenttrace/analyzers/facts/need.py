@@ -38,6 +38,7 @@ _TOTAL = re.compile(r"\b(?:together|combined|in all|in total|between them)\b|合
 # How well a value's surroundings must fit an ask, from 0 to 1, when the reply has no rival and when it has.
 _SOME_FIT, _GOOD_FIT, _FULL_FIT = 0.3, 0.6, 0.85
 _TEMPORAL = frozenset({"date", "time", "duration"})
+_CALCULATE = re.compile(r"\b(?:compute|calculate|work out)\b|算", re.I)
 _TIE = 0.115
 _WANTS_NEWEST = re.compile(r"\b(?:current|now|new|up.to.date|most recent)\b|最新|目前|现在", re.I)
 
@@ -109,6 +110,8 @@ def _will_do(rival: Rival, ask: Ask, top: float, best: Mention | None) -> bool:
 def _is_telling(ask: Ask, fit: float, mention: Mention) -> bool:
     """Whether its kind or its words tie the value to the ask."""
     value = mention.value
+    if not ask.kinds:
+        return fit >= _GOOD_FIT and value.kind != "time"  # Any line of a log has a time.
     return fit >= _SOME_FIT or (
         len(ask.kinds) < 5 and _is_kind(value, ask) and value.kind not in ("number", "name")
     )
@@ -175,50 +178,45 @@ def _is_plausible(mention: Mention, fit: float, ask: Ask, exchange: Exchange) ->
 
 
 def _answers(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> Iterator[Rival]:
-    """The reply's values that may answer this ask and do not belong to another: fit, value and its source."""
-    others = [
-        (other, exchange.weights(other))
-        for other in exchange.asks
-        if other is not ask and other.form != "whether"
-    ]
+    """The reply's values that may answer this ask and do not belong to another."""
     said = [m for s in exchange.reply.statements for m in (*_mentions(s, ask), *_in_words(s, ask))][:40]
     known = [m for s in exchange.statements for m in (*s.mentions, *(s.names if "name" in ask.kinds else ()))]
-    for mention in said:
-        if _is_echo(mention.value, exchange):
-            continue
+    for mention in (m for m in said if not _is_echo(m.value, exchange)):
         origins = [m for m in known if same_value(mention.value, m.value)]
         if origins and not any(_may_answer(origin.value, ask) for origin in origins):
             continue  # A bare figure whose source shows that it measures something else.
-        places = [mention, *origins]
-        is_total = _TOTAL.search(mention.statement.text)
-        fit = max(_fit(place, weights) for place in places)
-        claims = [
-            (max(_fit(p, theirs) for p in places), theirs)
-            for o, theirs in others
-            if _may_answer(mention.value, o)
-        ]
-        if any(
-            claim > fit + 0.1
-            and (origins or (_is_first(mention, said, theirs) and not is_total and ask.kinds))
-            for claim, theirs in claims
+        fit = max(_fit(place, weights) for place in (mention, *origins))
+        rival = Rival(fit, mention, max(origins, key=lambda m: _fit(m, weights), default=None))
+        if (fit or _stands_on_its_kind(rival, ask, exchange)) and not _is_taken(
+            rival, origins, said, ask, exchange
         ):
-            continue
-        is_vague = (
-            not mention.value.is_exact
-            or not _is_kind(mention.value, ask)
-            or mention.value.kind in ("number", "name")
-        )
-        if (
-            fit
-            or not is_vague
-            or (ask.form == "choice" and origins)
-            or (not origins and mention.value.kind == "number")
-        ):
-            yield Rival(fit, mention, max(origins, key=lambda m: _fit(m, weights), default=None))
+            yield rival
 
 
-def _is_first(mention: Mention, said: list[Mention], weights: dict[str, float]) -> bool:
-    return mention is max(said, key=lambda m: _fit(m, weights))
+def _stands_on_its_kind(rival: Rival, ask: Ask, exchange: Exchange) -> bool:
+    """Whether a value with none of the ask's words beside it may still be the answer."""
+    value = rival.said.value
+    if not value.is_exact:
+        return value.kind in ("money", "duration") and not any(s.holds(value) for s in exchange.sources)
+    if ask.form == "choice" and rival.origin:
+        return True
+    return rival.origin is None if value.kind == "number" else value.kind != "name" and _is_kind(value, ask)
+
+
+def _is_taken(
+    rival: Rival, origins: list[Mention], said: list[Mention], ask: Ask, exchange: Exchange
+) -> bool:
+    """Whether it answers another ask. A worked-out value may serve several."""
+    mention = rival.said
+    if not origins and (not ask.kinds or _TOTAL.search(mention.statement.text)):
+        return False
+    for other in exchange.asks:
+        if other is not ask and other.form != "whether" and _may_answer(mention.value, other):
+            weights = exchange.weights(other)
+            fit = max(_fit(place, weights) for place in (mention, *origins))
+            if fit > rival.fit + 0.1 and (origins or all(_fit(m, weights) <= fit for m in said)):
+                return True
+    return False
 
 
 def _in_words(statement: Statement, ask: Ask) -> Iterator[Mention]:
@@ -273,6 +271,8 @@ def _is_answered_otherwise(ask: Ask, candidates: list[Mention], exchange: Exchan
         return True
     rest = [v for text in (exchange.brief, exchange.reply) for v in text.values[:10]]
     for new in (m.value for m in said if not any(source.holds(m.value) for source in exchange.sources)):
+        if new.is_specific and not ask.kinds and _CALCULATE.search(exchange.brief.text):
+            return True  # The rest was asked for as a means to this.
         known = [value for value in rest if value is not new] + [m.value for m in candidates[1:]]
         if is_derived(new, [best.value, *known], [], widely=False) and not is_derived(
             new, known, [], widely=False

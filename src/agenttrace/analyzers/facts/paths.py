@@ -9,6 +9,7 @@ from agenttrace.analyzers.facts.losses import outcomes
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.search import locate, states
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
+from agenttrace.analyzers.facts.values import same_value
 from agenttrace.analyzers.facts.words import Terms, terms
 from agenttrace.model.findings import Evidence
 from agenttrace.model.results import EdgeResult, FactPath, Fate, Hop
@@ -46,7 +47,11 @@ def follow(run: Run, expected: str) -> FactPath:
 def needed_paths(run: Run) -> list[FactPath]:
     """The path of each fact that the run needed, those that did not arrive first."""
     wanted = [claim.original.value.text for claim in faulty_claims(run) if claim.original]
-    wanted += [o.fact.text for o in sorted(outcomes(run), key=lambda o: o.state == "carried") if o.fact]
+    wrong = [claim.said.value for claim in faulty_claims(run)]
+    for outcome in sorted(outcomes(run), key=lambda outcome: outcome.state == "carried"):
+        fact = outcome.fact
+        if fact and not (fact.value and any(same_value(fact.value, value) for value in wrong)):
+            wanted.append(fact.text)
     paths: dict[object, FactPath] = {}
     for text in list(dict.fromkeys(wanted))[: 2 * _MAX_PATHS]:
         path = follow(run, text)

@@ -84,7 +84,7 @@ WORKED_OUT = _phrases(
     r"|which (?:is|means|makes|leaves)|that(?: is|['’]s| means| makes)|meaning|making|giving|leaving"
     r"|equivalent|averag\w+|difference"
     r"|sav(?:es?|ing)|(?:more|less|fewer|cheaper|longer|shorter|higher|lower|faster|earlier|later) than"
-    r"|to spare|short of",
+    r"|cheaper|dearer|to spare|short of",
     r"合计|总计|一共|总共|共计|平均|相当于|折合|也就是|即|因此|所以|节省|省下|相差|还剩",
 )
 """Marks a figure as the result of a calculation."""
@@ -101,3 +101,7 @@ AT_LEAST = _phrases(
     r"|more than|after",
     r"至少|不能?[低少小早]于|以上|最少|之后|以后",
 )
+COMPARES = _phrases(
+    r"(?!latest|interest|request)\w{3,}est|best|worst|most|least|compare\w*|which", r"最|哪|比较"
+)
+"""Marks a question that weighs options against each other."""

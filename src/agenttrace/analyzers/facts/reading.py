@@ -16,6 +16,7 @@ from agenttrace.model.findings import Evidence, excerpt
 from agenttrace.model.steps import Step
 
 _ESCAPE = re.compile(r"\\(?:u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|n)")
+_BY = re.compile(r"\b(?:by|before|no later than):? $")
 _ROW_CHARS = 600
 
 
@@ -188,7 +189,10 @@ class Mention:
     @cached_property
     def near(self) -> Terms:
         """The words of its clause, or its column's name."""
-        return terms(f"{self.cell.column} {self.before} {self.after}")
+        own = self.value.text.partition("-")[0] if self.value.kind == "id" and "-" in self.value.text else ""
+        if self.value.kind in ("date", "time") and (_BY.search(self.before) or self.after[:1] == "前"):
+            own = "deadline"
+        return terms(f"{self.cell.column} {self.before} {own} {self.after}")
 
     @cached_property
     def context(self) -> Terms:
