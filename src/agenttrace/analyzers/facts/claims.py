@@ -142,6 +142,11 @@ class _Checker:
             for given in text.values
         ):
             return True
+        is_bare = value.kind == "number" and len(value.text) > 2
+        if is_bare and any(
+            re.search(rf"[A-Za-z]{re.escape(value.text)}(?!\d)", s.text) for s in self.stage.sources
+        ):
+            return True  # The figure in a code, as in "M5.4".
         if not self.is_small and any(value.text in source.text for source in self.stage.sources):
             return True
         before = (other for other in self.reply.values[:_MAX_CLAIMS] if other.end < value.start)
@@ -152,7 +157,8 @@ class _Checker:
         kind = said.value.kind
         told = [m for m in self.mentions if m.value.kind == kind and not self.stage.brief.holds(m.value)]
         is_asked = (
-            any(kind in ask.kinds and len(ask.kinds) < 5 for ask in self.stage.asks) and kind != "number"
+            any(kind in ask.kinds and "number" not in ask.kinds for ask in self.stage.asks)
+            and kind != "number"
         )
         is_alone = len(told) == 1 and sum(m.value.kind == kind for m in self.reply.mentions) == 1
         return told[0] if is_asked and is_alone and not self.stage.found else None

@@ -108,7 +108,8 @@ def _decides(fact: Fact, asked: Ask | None, exchange: Exchange) -> bool:
     if exchange.distilled:
         return is_cut or (asked is not None and relevance >= 3)
     about_the_ask = asked is not None and size(wordy(statement.terms) & asked.key_terms) >= 2
-    return about_the_ask and (is_cut or relevance >= 4)
+    passed_over = asked.key_terms & statement.terms - exchange.reply.terms if asked else frozenset()
+    return about_the_ask and (is_cut or (relevance >= 4 and bool(passed_over)))
 
 
 def _is_for_other_cases(fact: Fact, exchange: Exchange) -> bool:

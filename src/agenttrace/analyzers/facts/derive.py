@@ -144,7 +144,7 @@ def _two_steps(target: Value, operands: Sequence[Value]) -> Iterator[float]:
         for result in _combined(target, a, b):
             partial = Value(target.kind, "", 0, 0, result or 1, target.unit, scale=target.scale)
             if a.kind == "money" and b.kind != "money":
-                yield from (result * periods for periods in (12, 52, 365))
+                yield from (x for n in (12, 52, 365) for x in (result * n, result / n))
             for c in operands:
                 if c is not a and c is not b:
                     yield from _combined(target, partial, c)

@@ -2,6 +2,7 @@
 
 import re
 
+from agenttrace.analyzers.facts.units import UNITS
 from agenttrace.analyzers.facts.values import Value
 from agenttrace.analyzers.facts.vocabulary import STOP_WORDS
 
@@ -36,7 +37,12 @@ def names_in(text: str, start: int, end: int) -> list[Value]:
             and text[max(begin - 3, 0) : begin].rstrip(" *")[-1:] in ("", *".!?\n-•")
         ):
             continue  # Any word is capitalised at the start of a sentence.
-        if match.end() - begin > 1 and text[begin].isalpha() and not _CALENDAR.match(text, begin):
+        if (
+            match.end() - begin > 1
+            and match[0].lower() not in UNITS
+            and text[begin].isalpha()
+            and not _CALENDAR.match(text, begin)
+        ):
             found.append(_name(text, begin, match.end()))
     return found
 

@@ -35,8 +35,8 @@ _IN_WORDS: dict[Kind, re.Pattern[str]] = {
     ),
 }
 _TOTAL = re.compile(r"\b(?:together|combined|in all|in total|between them)\b|合计|一共|总共", re.I)
-# How well a value's surroundings must fit an ask, from 0 to 1, when the reply has no rival and when it has.
-_SOME_FIT, _GOOD_FIT, _FULL_FIT = 0.3, 0.6, 0.85
+# How well a value's surroundings must fit an ask, from 0 to 1.
+_SOME_FIT, _FAIR_FIT, _GOOD_FIT, _FULL_FIT = 0.3, 0.45, 0.6, 0.85
 _TEMPORAL = frozenset({"date", "time", "duration"})
 _CALCULATE = re.compile(r"\b(?:compute|calculate|work out)\b|算", re.I)
 _TIE = 0.115
@@ -83,28 +83,27 @@ def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
 
 def _will_do(rival: Rival, ask: Ask, top: float, best: Mention | None) -> bool:
     """Whether a value in the reply passes for the answer, though the sources have one that fits better."""
-    value = rival.said.value
-    if rival.fit >= max(top * 0.65, 0.2) or (ask.form == "choice" and rival.origin):
+    value, wanted = rival.said.value, ask.key_terms
+    own_words = rival.said.near | (rival.origin or rival.said).near
+    is_outranked = ask.kinds and best and wanted and wanted <= best.near - own_words
+    if (rival.fit >= max(top * 0.65, 0.2) and not is_outranked) or (ask.form == "choice" and rival.origin):
         return True
-    if (
-        rival.origin is None
-        and value.kind != "name"
-        and value.is_exact
-        and len(ask.kinds) < 5
-        and _is_kind(value, ask)
-    ):
-        return True  # Worked out, or made up, which is for the other rules.
+    # A value with no source was worked out, or was made up, which is for the other rules.
+    is_new = rival.origin is None and value.kind != "name"
+    if is_new and value.is_exact and _is_narrow(ask) and _is_kind(value, ask):
+        return True
     if best is None or top < _TIE:
         return _is_kind(value, ask)
     if value.kind != best.value.kind:
         return False
-    if top < 0.45 or (rival.origin is None and value.kind != "name"):
+    if top < _FAIR_FIT or is_new or _WANTS_NEWEST.search(ask.text) or SUPERSEDED.search(best.statement.text):
         return True
-    may_be_stale = _WANTS_NEWEST.search(ask.text) or SUPERSEDED.search(best.statement.text)
-    in_its_words = size(rival.said.near & ask.key_terms)
-    return bool(may_be_stale) or in_its_words >= max(
-        size((best.near | best.statement.label) & ask.key_terms), 1
-    )
+    return size(rival.said.near & wanted) >= max(size((best.near | best.statement.label) & wanted), 1)
+
+
+def _is_narrow(ask: Ask) -> bool:
+    """Whether it wants one sort of value, and not just any amount."""
+    return not ask.kinds >= _AMOUNT_KINDS
 
 
 def _is_telling(ask: Ask, fit: float, mention: Mention) -> bool:
@@ -113,7 +112,7 @@ def _is_telling(ask: Ask, fit: float, mention: Mention) -> bool:
     if not ask.kinds:
         return fit >= _GOOD_FIT and value.kind != "time"  # Any line of a log has a time.
     return fit >= _SOME_FIT or (
-        len(ask.kinds) < 5 and _is_kind(value, ask) and value.kind not in ("number", "name")
+        _is_narrow(ask) and _is_kind(value, ask) and value.kind not in ("number", "name")
     )
 
 
@@ -183,7 +182,10 @@ def _answers(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> Iterato
     known = [m for s in exchange.statements for m in (*s.mentions, *(s.names if "name" in ask.kinds else ()))]
     for mention in (m for m in said if not _is_echo(m.value, exchange)):
         origins = [m for m in known if same_value(mention.value, m.value)]
-        if origins and not any(_may_answer(origin.value, ask) for origin in origins):
+        is_count = "date" in ask.kinds and all(
+            m.value.kind == "number" and not m.statement.is_record for m in origins
+        )
+        if origins and (is_count or not any(_may_answer(origin.value, ask) for origin in origins)):
             continue  # A bare figure whose source shows that it measures something else.
         fit = max(_fit(place, weights) for place in (mention, *origins))
         rival = Rival(fit, mention, max(origins, key=lambda m: _fit(m, weights), default=None))
@@ -230,7 +232,6 @@ def _in_words(statement: Statement, ask: Ask) -> Iterator[Mention]:
 def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange) -> bool:
     """Whether the best candidate is surely what was asked for."""
     fit, best = ranked[0]
-
     if exchange.reply.holds(best.value) or _fits_another(best, fit, ask, exchange):
         return False
     if _is_answered_otherwise(ask, [mention for _, mention in ranked[:4]], exchange):
@@ -240,11 +241,9 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
         is_named = (
             ask.noun <= best.near | best.statement.label and len(exchange.asks) > 1 and best.value.is_specific
         )
-        is_unsaid = (
-            best.near & ask.key_terms - exchange.reply.terms
-            and share(ask.key_terms, exchange.reply.terms) <= 0.5
-        )
-        return fit >= _GOOD_FIT and is_named and bool(is_unsaid)
+        said = exchange.reply.terms
+        is_unsaid = not ask.noun & said and bool(best.near & ask.key_terms - said)
+        return fit >= _GOOD_FIT and is_named and is_unsaid and share(ask.key_terms, said) <= 0.5
     if best.value.kind == "name":
         return fit >= (_SOME_FIT if exchange.distilled or not best.value.text.islower() else 0.4)
     is_named = share(ask.key_terms, best.near) > 0.5 or (
@@ -253,8 +252,10 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
     if fit >= _SOME_FIT and (best.value.is_specific or is_named):
         return True
     # No words in common: the kind alone must single it out, or the row that the reply is about.
-    is_only = sum(not exchange.reply.holds(mention.value) for _, mention in ranked) == 1
+    is_only = len({m.value.text for _, m in ranked if not exchange.reply.holds(m.value)}) == 1
     is_on_topic = exchange.distilled or bool(best.context & exchange.brief.terms)
+    if ask.form == "choice":
+        return exchange.distilled and is_only and best.value.kind == "id" and not exchange.reply.names
     is_chosen_row = best.statement.is_record and share(best.statement.label, exchange.reply.terms) == 1
     return ask.form == "value" and _is_telling(ask, 0, best) and ((is_only and is_on_topic) or is_chosen_row)
 
