@@ -212,6 +212,8 @@ def _left_out_of_a_set(
         or COMPARES.search(run.question)
     ):
         return
+    if run.is_transcript or any(len(stage.reply.text) > _LONG_REPORT_CHARS for stage in final.heard):
+        return
     results = {
         stage: values[0]
         for stage in final.heard
