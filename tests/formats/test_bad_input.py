@@ -51,6 +51,14 @@ def test_a_bad_line_is_named_and_the_others_are_read(bad, line, reason):
     assert faults(telemetry) == [(line, reason)]
 
 
+@pytest.mark.parametrize("ending", [b"", b"\n"])
+def test_a_last_line_cut_anywhere(ending):
+    last = json.dumps(otlp_request(otlp_span(2, name='€ "😀"', other=[True, None, -1.5e-9]))).encode()
+    for length in range(1, len(last)):
+        telemetry = read(GOOD[0] + last[:length] + ending)
+        assert (names(telemetry), faults(telemetry)) == (["span 1"], [(2, "the JSON is cut short")])
+
+
 def test_a_file_that_begins_inside_a_line():
     telemetry = read(b"".join(GOOD)[25:])
     assert names(telemetry) == ["span 2", "span 3"]

@@ -120,6 +120,10 @@ class TestLangfuse:
         telemetry = read(b"id,trace_id,type,start_time\n1,2,SPAN,05/10/2026 17:30\n")
         assert str(telemetry.skipped[0]).startswith("input, line 2: '05/10/2026 17:30' is not a time")
 
+    def test_a_csv_whose_every_cell_is_json(self):
+        (span,) = read(b'id,traceId,type,startTime\n"""o-1""","""t-1""","""SPAN""","""2026-10-05"""\n').spans
+        assert span.key == ("t-1", "o-1")
+
     def test_a_trace_without_its_observations(self):
         assert "only the ids" in read({"data": [{"id": "t", "observations": ["o-1"]}]}).skipped[0].reason
 

@@ -13,6 +13,7 @@ _OPENING = re.compile(rb'[\s\[]*+(?:\{\s*+(?:["}]|\Z)|\]|\Z)')
 _NEXT_DOCUMENT = re.compile(rb"\n(?=[{\[]|\xef\xbb\xbf)")
 # Also the punctuation of an array with one item a line, and the BOM of a file that was appended.
 _BETWEEN = re.compile(r"[\s,\]\ufeff]*+(?:\[\s*+\Z)?")
+_UNFINISHED_TOKEN = re.compile(r"[\w\\.+-]{0,12}+\s*+")
 _decoder = json.JSONDecoder()
 
 
@@ -84,6 +85,6 @@ def _read_untidy(part: bytes, reading: Reading, first_line: int) -> None:
 
 
 def _fault(error: json.JSONDecodeError) -> str:
-    if error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip():
+    if error.msg.startswith("Unterminated") or _UNFINISHED_TOKEN.fullmatch(error.doc, error.pos):
         return "the JSON is cut short"
     return f"not valid JSON at column {error.colno}: {error.msg.removesuffix(' at')}"

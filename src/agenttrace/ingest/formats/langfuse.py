@@ -30,6 +30,9 @@ def read_trace(record: Record, reading: Reading) -> None:
 
 
 def read_observation(record: Record, reading: Reading) -> None:
+    if (word(record, "id") or "").startswith('"'):
+        # A CSV export whose every cell is JSON.
+        record = {key: _content(cell) for key, cell in record.items()}
     # The API's keys are camelCase and the exports' are snake_case.
     row = {key.replace("_", "").lower(): value for key, value in record.items()}
     trace_id = fields.required_id(record, "traceId", "trace_id")
