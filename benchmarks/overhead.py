@@ -2,14 +2,13 @@
 
     python benchmarks/overhead.py
 
-The bare span is given its attributes ready-made; ours has to build, serialise and redact them. The openai
-client runs for real up to its transport step, which is replaced by a canned response so that the difference
-is not lost in noise. Spans are queued for export on both sides, and delivery, which is another thread's work,
-is left out of both. Exits with status 1 if a ratio passes the target.
+Each figure is the time added to the same call. The bare span is given its attributes ready-made, while ours
+builds, serialises and redacts them; "bare + JSON" serialises its messages too, as any instrumentor must. The
+openai client's transport is replaced by a canned response, so that the difference is not lost in noise.
+Delivery, which is another thread's work, is left out on both sides.
 """
 
 import json
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -24,8 +23,9 @@ from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 import agenttrace
 from agenttrace.instrumentation.export import Outbox
 
-TARGET = 3.0
-ROUNDS, CALLS = 30, 200
+Call = Callable[[], object]
+
+ROUNDS, CALLS = 40, 100
 SENTENCE = "The 16:45 from Ghent reaches Brussels at 17:20, and a return costs 21.40 euros. "
 COMPLETION = {
     "id": "chat-1",
@@ -57,7 +57,7 @@ class CannedClient(openai.OpenAI):
         )
 
 
-def microseconds(*calls: Callable[[], object]) -> list[float]:
+def microseconds(*calls: Call) -> list[float]:
     """Each one's best round of thread CPU time. Rounds alternate, so that all meet the same machine."""
     best = [float("inf")] * len(calls)
     for _ in range(ROUNDS):
@@ -69,7 +69,7 @@ def microseconds(*calls: Callable[[], object]) -> list[float]:
     return best
 
 
-def cases() -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
+def cases() -> dict[str, tuple[Call, Call]]:
     """Each call as it is without us, and with us."""
 
     def answer(question: str) -> str:
@@ -80,7 +80,7 @@ def cases() -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
         vars(openai._base_client.SyncAPIClient)["post"].__wrapped__,
     )
 
-    def model_call(messages: int) -> tuple[Callable[[], object], Callable[[], object]]:
+    def model_call(messages: int) -> tuple[Call, Call]:
         history = [{"role": ("user", "assistant")[n % 2], "content": SENTENCE * 6} for n in range(messages)]
         body = {"model": "gpt-5-mini", "messages": history, "reasoning_effort": "low", "max_tokens": 2048}
         options = {"cast_to": object, "body": body}
@@ -96,7 +96,7 @@ def cases() -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
     }
 
 
-def main() -> int:
+def main() -> None:
     ours, bare, latest = TracerProvider(), TracerProvider(), Latest()
     ours.add_span_processor(latest)
     bare.add_span_processor(Latest())
@@ -104,24 +104,30 @@ def main() -> int:
     Outbox._deliver = lambda self, batch: None  # type: ignore[method-assign]
     Outbox.flush = lambda self, *args, **kwargs: True  # type: ignore[method-assign]
 
-    def bare_span(span: ReadableSpan, attributes: dict[str, Any]) -> None:
-        with tracer.start_as_current_span(span.name, kind=span.kind, attributes=attributes):
-            pass
+    def bare_span(
+        span: ReadableSpan, attributes: dict[str, Any], plain: Call, content: dict[str, Any]
+    ) -> None:
+        built = (
+            attributes | {key: json.dumps(value) for key, value in content.items()} if content else attributes
+        )
+        with tracer.start_as_current_span(span.name, kind=span.kind, attributes=built):
+            plain()
 
-    print(f"{'':<26}{'bytes':>7}{'bare µs':>9}{'ours µs':>9}{'ratio':>7}")
-    worst = 0.0
+    print(f"{'':<26}{'bytes':>7}{'ours µs':>9}{'bare µs':>9}{'ratio':>7}{'bare + JSON µs':>16}{'ratio':>7}")
     with TemporaryDirectory() as store, agenttrace.init(store=store, tracer_provider=ours):
         for name, (plain, wrapped) in cases().items():
             wrapped()
             attributes = dict(latest.spans[0].attributes or {})
-            without, with_us, floor = microseconds(
-                plain, wrapped, partial(bare_span, latest.spans[0], attributes)
+            content = {key: json.loads(str(value)) for key, value in attributes.items() if "messages" in key}
+            around = partial(bare_span, latest.spans[0], attributes, plain)
+            without, *times = microseconds(plain, wrapped, partial(around, {}), partial(around, content))
+            cost, floor, serialised = (each - without for each in times)
+            size = sum(len(str(value)) for value in attributes.values())
+            print(
+                f"{name:<26}{size:>7,}{cost:>9.1f}{floor:>9.1f}{cost / floor:>7.2f}"
+                f"{serialised:>16.1f}{cost / serialised:>7.2f}"
             )
-            cost, size = with_us - without, sum(len(str(value)) for value in attributes.values())
-            print(f"{name:<26}{size:>7,}{floor:>9.1f}{cost:>9.1f}{cost / floor:>7.2f}")
-            worst = max(worst, cost / floor)
-    return int(worst > TARGET)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

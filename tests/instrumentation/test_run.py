@@ -39,7 +39,7 @@ def team(request):
     return Reply(tool_calls=[("timetable", {"train": "IC 7"})], **usage)
 
 
-@pytest.mark.parametrize(("app", "runs"), [("langgraph_team.py", 3), ("openai_agents_team.py", 2)])
+@pytest.mark.parametrize(("app", "runs"), [("langgraph_team.py", 4), ("openai_agents_team.py", 2)])
 def test_a_real_framework_is_audited_exactly(app, runs, server):
     server.script = team
     done = run("--", sys.executable, APPS / app)
@@ -63,7 +63,7 @@ def test_a_root_span_joins_calls_and_the_summary_holds_only_this_commands_runs(s
         import openai
 
         for _ in range(2):
-            openai.OpenAI().chat.completions.create(model="gpt-5-mini", messages=[{"role": "user", "content": "Hi"}])
+            openai.OpenAI().responses.create(model="gpt-5-mini", input="Hi")
         bystander = "import agenttrace; agenttrace.init(); agenttrace.tool(lambda: 1)()"
         subprocess.run(["env", "-i", sys.executable, "-c", bystander], check=True)
         sys.exit(3)
@@ -98,9 +98,26 @@ def test_a_host_that_sets_its_provider_later_keeps_its_spans_and_its_sitecustomi
     assert done.stdout == "theirs True 1\n"
     assert [span.name for span in stored()] == ["theirs"]
     assert done.stderr.splitlines() == [
-        "agenttrace: to see the agents and tools of smolagents, install openinference-instrumentation-smolagents",
+        "agenttrace: to see the agents and tools of smolagents, "
+        "install openinference-instrumentation-smolagents",
         "agenttrace: the command's spans hold no model call, tool call or agent.",
     ]
+
+
+def test_a_program_that_starts_the_instrumentor_itself_keeps_its_own_provider(stored):
+    command = program("""
+        from langchain_core.runnables import RunnableLambda
+        from openinference.instrumentation.langchain import LangChainInstrumentor
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
+
+        provider = TracerProvider()
+        provider.add_span_processor(SimpleSpanProcessor(ConsoleSpanExporter(formatter=lambda s: s.name)))
+        LangChainInstrumentor().instrument(tracer_provider=provider)
+        RunnableLambda(str.upper, name="shout").invoke("a")
+    """)
+    assert run(*command).stdout == "shout"
+    assert [span.name for span in stored()] == ["shout"]
 
 
 def test_a_python_without_agenttrace_still_runs_and_is_told_once():

@@ -105,6 +105,24 @@ def test_an_async_generator_can_be_closed_early_by_another_task(captured, caplog
     assert not caplog.records
 
 
+def test_an_async_generator_left_open_is_closed_quietly_with_its_loop(captured, caplog):
+    @agent
+    async def writer():
+        try:
+            yield "a"
+        finally:
+            await asyncio.sleep(0)
+
+    async def main():
+        words = writer()
+        await anext(words)
+        return words
+
+    asyncio.run(main())
+    assert captured.one("invoke_agent").status.is_ok
+    assert not caplog.records
+
+
 def test_tasks_that_share_a_scope_keep_their_own_spans(captured):
     shared = agent("worker")
 

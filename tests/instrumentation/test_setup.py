@@ -1,8 +1,12 @@
 """`init()` as a guest: what it loads, patches, sends and costs."""
 
+import pickle
 import socket
 import subprocess
+import sys
 import threading
+from copy import deepcopy
+from types import ModuleType
 
 import openai
 import pytest
@@ -30,7 +34,8 @@ def test_with_no_endpoint_it_records_to_the_store_and_loads_nothing_heavy(python
         os.chdir(os.pardir)
         agenttrace.tool("first")(lambda: 1)()
         recording.flush()
-        print(sorted({"pandas", "duckdb", "litellm", "openai", "anthropic", "google.genai"} & set(sys.modules)))
+        heavy = {"pandas", "duckdb", "litellm", "openai", "anthropic", "google.genai"}
+        print(sorted(heavy & set(sys.modules)))
         agenttrace.tool("at exit")(lambda: 1)()
     """)
     assert (done.stdout, done.stderr) == ("[]\n", "")
@@ -148,10 +153,13 @@ def test_patching_is_idempotent_and_reversible(server):
 def test_a_function_imported_before_init_is_recorded(server, monkeypatch):
     import litellm
 
-    monkeypatch.setattr(socket, "copied", litellm.completion, raising=False)
+    host = ModuleType("host")
+    host.copied = litellm.completion
+    monkeypatch.setitem(sys.modules, "host", host)
     with agenttrace.init(tracer_provider=provider()):
-        socket.copied("openai/gpt-5-mini", [{"role": "user", "content": "Hi"}])
-    assert socket.copied is litellm.completion
+        host.copied("openai/gpt-5-mini", [{"role": "user", "content": "Hi"}])
+        assert pickle.loads(pickle.dumps(host.copied)) is deepcopy(litellm.completion)
+    assert host.copied is litellm.completion
     assert agenttrace.audit().totals.input_tokens == server.totals()["input_tokens"]
 
 

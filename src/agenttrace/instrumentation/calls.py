@@ -8,7 +8,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
 
 from opentelemetry import context, trace
@@ -53,7 +53,7 @@ class Reply:
 
 
 class ModelCall:
-    _open: "WeakValueDictionary[int, ModelCall]" = WeakValueDictionary()
+    _open: ClassVar["WeakValueDictionary[int, ModelCall]"] = WeakValueDictionary()
 
     def __init__(self, provider: str | None, prompt: Prompt) -> None:
         self.reply: Reply | None = None

@@ -57,11 +57,11 @@ def _instrument(note: Note, framework: _OpenInference, _: ModuleType, **options:
     name = f"openinference.instrumentation.{framework.name}"
     try:
         module = import_module(name)
-    except ModuleNotFoundError as error:
-        if not name.startswith(error.name or ""):
-            raise
+    except ImportError as error:
         package = name.replace(".", "-").replace("_", "-")
-        note(f"to see the agents and tools of {framework.title}, install {package}")
+        is_missing = isinstance(error, ModuleNotFoundError) and name.startswith(str(error.name))
+        remedy = f"install {package}" if is_missing else f"repair {package} ({error})"
+        note(f"to see the agents and tools of {framework.title}, {remedy}")
         return None
     if hasattr(module, framework.instrumentor):
         return _start(getattr(module, framework.instrumentor)(), options)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Any, Protocol
 
@@ -126,11 +127,11 @@ def _async_generator(function: Callable[..., Any], begin: Begin) -> Callable[...
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         generator = function(*args, **kwargs)
         activity, items = begin(args, kwargs), _Items()
-        resume, argument = generator.asend, None
+        step = _first_step(generator)
         while True:
             try:
                 with _Inside(activity):
-                    item = await resume(argument)
+                    item = await step
             except StopAsyncIteration:
                 activity.end(items.result())
                 return
@@ -138,8 +139,18 @@ def _async_generator(function: Callable[..., Any], begin: Begin) -> Callable[...
                 activity.end(items.result(), error)
                 raise
             try:
-                resume, argument = generator.asend, (yield items.keep(item))
+                step = generator.asend((yield items.keep(item)))
             except BaseException as thrown:
-                resume, argument = generator.athrow, thrown
+                step = generator.athrow(thrown)
 
     return wrapper
+
+
+def _first_step(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
+    """Unseen by the event loop, which would otherwise close the generator and its wrapper at once."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        return generator.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)

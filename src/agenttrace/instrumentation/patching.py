@@ -1,5 +1,7 @@
 """Patches that wait for their module's import, and can be undone."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -35,13 +37,23 @@ class Patches:
         self._replace(owner, name, wrapt.FunctionWrapper(vars(owner)[name], wrapper, lambda: self._active))
 
     def wrap_everywhere(self, module: ModuleType, name: str, wrapper: Wrapper) -> None:
-        """Also where `from module import name` has already copied the function."""
+        """Wrap a function, also where `from module import name` has already copied it."""
         original = vars(module)[name]
-        self.wrap(module, name, wrapper)
+
+        # Real functions, not proxies, because hosts copy and pickle them.
+        def plain(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, None, args, kwargs) if self._active else original(*args, **kwargs)
+
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            return await plain(*args, **kwargs)
+
+        replacement = functools.wraps(original)(awaited if inspect.iscoroutinefunction(original) else plain)
+        replacement.__module__ = module.__name__
+        self._replace(module, name, replacement)
         for other_name, other in list(sys.modules.items()):
             if type(other) is ModuleType and other_name.partition(".")[0] != module.__name__:
                 for alias in [alias for alias, value in list(vars(other).items()) if value is original]:
-                    self._replace(other, alias, vars(module)[name])
+                    self._replace(other, alias, replacement)
 
     def undo(self) -> None:
         self._active = False

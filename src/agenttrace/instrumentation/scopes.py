@@ -131,7 +131,7 @@ _entered: ContextVar[_Activity] = ContextVar("agenttrace_entered")
 
 
 class Scope(Generic[H]):
-    """A decorator and a context manager, sync or async. It can be used again, and by several tasks at once."""
+    """A decorator and a context manager, sync or async. Several tasks can use it at once."""
 
     def __init__(self, kind: type[H], name: str | None, attributes: dict[str, Any], given: object) -> None:
         self._kind, self._name, self._attributes, self._given = kind, name, attributes, given

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from opentelemetry.trace import TracerProvider
 
-from agenttrace.instrumentation import clients, destinations, propagation, providers, spans
+from agenttrace.instrumentation import clients, destinations, parents, propagation, providers, spans
 from agenttrace.instrumentation.clients.streams import Watcher
 from agenttrace.instrumentation.export import Outbox
 from agenttrace.instrumentation.guard import guarded
@@ -53,6 +53,7 @@ class Recording:
         atexit.register(self.shutdown)
         providers.yield_to_host(self._patches, self._join)
         propagation.install(self._patches, self._for_child)
+        parents.install(self._patches)
         clients.install(self._patches)
 
     def _for_child(self) -> propagation.Resume:
@@ -73,7 +74,7 @@ class Recording:
             self._send_to(destinations.choose(*place))
 
     def _send_to(self, destination: destinations.Destination | None) -> None:
-        previous, self._outbox = self._outbox, destination and Outbox(destination)
+        previous, self._outbox = self._outbox, Outbox(destination) if destination else None
         if previous:
             previous.close()
 

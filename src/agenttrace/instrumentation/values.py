@@ -15,7 +15,7 @@ def _plain(value: Any) -> Any:
         if hasattr(type(value), "tolist"):
             return value.tolist()
         # A default repr holds an address, which would make equal calls look different.
-        if type(value).__repr__ is not object.__repr__:
+        if any("__repr__" in vars(base) for base in type(value).__mro__[:-1]):
             return repr(value)
     except Exception:
         pass

@@ -31,9 +31,11 @@ CONTENT_VARIABLE = "AGENTTRACE_CONTENT"
 _PROCESS_KEY = secrets.token_hex(32)
 
 # Signs that only decoding can settle: a telling name that ends a protobuf key or a JSON key, and JSON
-# escapes of ordinary characters.
+# escapes of ordinary characters or of the Chinese labels for a phone number.
 _ENDS_KEY = r'(?:\x12|\\*"\s*:)'
-_ESCAPES = r"\\u00[2-7]|\\/"
+_ESCAPES = r"\\u00[2-7]|\\/|(?i:\\u7535\\+u8bdd|\\u624b\\+u673a)"
+# A placeholder is a word boundary, so it can uncover a value that was glued to the one it replaced.
+_MOST_PASSES = 8
 _JSON_SCALAR = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|[-+.\deE]++|[{}]')
 _SWITCH = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
@@ -93,9 +95,13 @@ class Redactor:
                 return self._json(text)
             except (ValueError, RecursionError):
                 pass
-        for index, shape in enumerate(self._shapes):
-            if index in hints:
+        shapes = [shape for index, shape in enumerate(self._shapes) if index in hints]
+        for _ in range(_MOST_PASSES):
+            before = text
+            for shape in shapes:
                 text = shape.pattern.sub(partial(self._replace, shape), text)
+            if text == before:
+                break
         return text
 
     def field(self, name: str, value: str) -> str:

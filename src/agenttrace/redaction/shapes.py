@@ -16,7 +16,9 @@ PLACEHOLDER = re.compile(rf"\[(?:secret|{'|'.join(PERSONAL_KINDS)}):[0-9a-f]{{12
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9A-F]{2})"
 _WORD_START = rf"(?:(?<![A-Za-z0-9\\])|{_AFTER_ESCAPE}|(?<=\\)(?![nrtu]))"
 # Digits that continue an id, a path, a decimal or an amount are not a number of their own.
-_NUMBER_START = rf"(?:(?<![A-Za-z0-9_+$€£¥#\\])(?<![A-Za-z0-9][-/])(?<![0-9]\.)|{_AFTER_ESCAPE})"
+_NUMBER_START = (
+    rf"(?:(?<![A-Za-z0-9_+$€£¥#\\])(?<![A-Za-z0-9][-/])(?<![0-9]\.)|(?<=[0-9])(?=[+(])|{_AFTER_ESCAPE})"
+)
 _NUMBER_END = r"(?![A-Za-z0-9_]|-[A-Za-z0-9]|\.[0-9])"
 
 

@@ -31,7 +31,9 @@ question = {"messages": [("user", "When does IC 7 leave?")]}
 
 
 async def streamed():
-    return [chunk async for chunk in lead.astream(question, stream_mode="messages")]
+    async for _ in lead.astream(question, stream_mode="messages"):
+        pass
+    await model.ainvoke("A call outside any graph.")
 
 
 print(lead.invoke(question)["messages"][-1].content)

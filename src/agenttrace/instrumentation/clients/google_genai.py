@@ -1,4 +1,4 @@
-"""The google-genai client, patched at its HTTP requests: automatic function calling makes several in one call."""
+"""The google-genai client, patched at its requests: automatic function calling makes several a call."""
 
 from types import ModuleType
 from typing import Any

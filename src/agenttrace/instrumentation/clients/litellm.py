@@ -1,6 +1,6 @@
 """litellm's `completion` and `responses`. A Router calls these once for each attempt.
 
-litellm fills gaps in a provider's usage with its own guesses, and does not mark them. They are told apart here.
+litellm fills gaps in a provider's usage with unmarked guesses, which are told apart here.
 """
 
 from functools import partial

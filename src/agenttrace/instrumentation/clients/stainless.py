@@ -5,6 +5,7 @@ in one `post` method, so that is the one patched.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -55,13 +56,16 @@ def patch(patches: Patches, library: Library, module: ModuleType) -> None:
             return None
         if extra := kwargs.get("options", {}).get("extra_json"):
             body = {**body, **extra}
-        host = client.base_url.host
-        provider = next((name for end, name in _PROVIDERS.items() if host.endswith(end)), library.provider)
-        return _HttpCall(provider, wire, body)
+        return _HttpCall(_provider_at(client.base_url.raw_host) or library.provider, wire, body)
 
     for client, is_async in ((module.SyncAPIClient, False), (module.AsyncAPIClient, True)):
         patches.wrap(client, "_process_response", _see_response)
         patches.wrap(client, "post", recorder(begin, _settle, is_async=is_async))
+
+
+@lru_cache(maxsize=64)
+def _provider_at(host: bytes) -> str | None:
+    return next((name for end, name in _PROVIDERS.items() if host.endswith(end.encode())), None)
 
 
 def _see_response(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -12,14 +12,16 @@ def _start_recording() -> None:
     try:
         from agenttrace.instrumentation.child import attach
     except Exception as error:
-        message = "agenttrace: {} cannot import agenttrace ({}), so only spans that it exports itself are recorded. "
-        advice = "Install agenttrace in its environment, from a checkout.\n"
+        message = (
+            "agenttrace: {} cannot import agenttrace ({}), so only spans that it exports itself are "
+            "recorded. Install agenttrace in its environment, from a checkout.\n"
+        )
         try:
             # One note for all the processes of a run.
             os.mkdir(os.path.join(os.environ["AGENTTRACE_RUN_NOTES"], "not-installed"))  # noqa: PTH102, PTH118
         except (KeyError, OSError):
             return
-        sys.stderr.write(message.format(sys.executable, error) + advice)
+        sys.stderr.write(message.format(sys.executable, error))
     else:
         attach()
 

@@ -85,6 +85,9 @@ def _joined_choice(pieces: list[Json]) -> Json:
 
 def _message(item: Json) -> Json:
     role = item.get("role") or "assistant"
+    # Most of a long history is like this, and all of it is read again for every call.
+    if len(item) == 2 and role != "tool" and isinstance(said := item.get("content"), str):
+        return {"role": role, "parts": [{"type": "text", "content": said}]}
     parts = content_parts(item.get("content") or item.get("refusal"))
     if role in ("tool", "function"):
         result = messages.tool_response(item.get("tool_call_id"), messages.response_of(parts))

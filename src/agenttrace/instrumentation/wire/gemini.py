@@ -69,7 +69,8 @@ def assemble(events: list[Json]) -> Json:
 def _joined(parts: list[Json]) -> list[Json]:
     joined: list[Json] = []
     for (is_text, thought), run in groupby(parts, lambda part: ("text" in part, bool(part.get("thought")))):
-        joined += [{"text": "".join(part["text"] for part in run), "thought": thought}] if is_text else run
+        pieces = list(run)
+        joined += [{"text": "".join(p["text"] for p in pieces), "thought": thought}] if is_text else pieces
     return joined
 
 
