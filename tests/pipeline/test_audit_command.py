@@ -85,7 +85,7 @@ def test_a_cut_line_is_named_and_the_rest_is_audited(ferry):
     document = audit_json("runs.jsonl")
     assert document["totals"]["runs"] == 1
     assert [(item["source"], item["line"]) for item in document["skipped"]] == [("runs.jsonl", 2)]
-    assert "runs.jsonl, line 2" in agenttrace("audit", "runs.jsonl").output
+    assert agenttrace("audit", "runs.jsonl").output.count("runs.jsonl, line 2") == 1
 
 
 @pytest.mark.parametrize(

@@ -54,12 +54,14 @@ def audit(
 
     if max_cost is not None and judge is None:
         raise click.UsageError("--max-cost limits the judge; name one with --judge")
-    found = run_audit(paths, store, settings_path, scores, scheduler=scheduler)
+    json_only = json_file is not None and json_file.name == "-"
+    # The summary lists what was skipped itself.
+    found = run_audit(paths, store, settings_path, scores, scheduler=scheduler, note_skipped=json_only)
     if judge:
         _add_opinions(found, make_job(settings_path, scores), judge, max_cost)
     if json_file:
         write_json(audit_document(found.runs, found.skipped), json_file)
-    if not (json_file and json_file.name == "-"):
+    if not json_only:
         from agenttrace.reports.terminal import print_audit
 
         print_audit(found, Console())

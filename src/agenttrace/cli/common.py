@@ -35,6 +35,7 @@ def run_audit(
     since_ns: int | None = None,
     until_ns: int | None = None,
     scheduler: str | None = None,
+    note_skipped: bool = True,
 ) -> Audit:
     """Audit the paths or, with none, the store. With a period, only the runs that started in it."""
     if paths and scheduler:
@@ -49,7 +50,8 @@ def run_audit(
 
             execute = on_cluster(scheduler) if scheduler else in_processes(min(_cores(), _MOST_WORKERS))
             audit = audit_store(open_store(store), job, execute, progress)
-    _note_skipped(audit.skipped)
+    if note_skipped:
+        _note_skipped(audit.skipped)
     unused = job.labels.keys() - {trace_id for run in audit.runs for trace_id in run.trace_ids}
     if unused and since_ns is None:
         note(f"{len(unused)} of the {len(job.labels)} rows in {scores} match no run, such as {min(unused)}.")
