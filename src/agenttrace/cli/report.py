@@ -92,7 +92,7 @@ def report(
     if not (json_file or outputs):
         _print(_renderer(".md")(found))
     elif not found.trend.now.runs:
-        note(headline.lede(found))
+        note(headline.nothing(found))
     gate(found.trend.now.runs, fail_on)
 
 

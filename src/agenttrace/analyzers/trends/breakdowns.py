@@ -1,14 +1,14 @@
 """Cost by workflow, agent, role, model and version."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
-from agenttrace.analyzers.trends.figures import Figures, Item, dollars, grouped
-from agenttrace.model.results import CallResult, RunResult
+import pandas as pd
+
+from agenttrace.analyzers.trends.figures import NO_RUNS, NOTHING, Figures, dollars, figures_by
+from agenttrace.analyzers.trends.frames import Frames, Names
 
 MAX_ROWS = 300
+_OTHERS = -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +16,12 @@ class Row:
     name: str
     """Empty where the trace gives none."""
     now: Figures
-    before: Figures
+    before: Figures | None
+    """None if the period before is empty."""
 
     @property
     def change_usd(self) -> float | None:
-        if self.now.cost_usd is None or self.before.cost_usd is None:
+        if self.before is None or self.now.cost_usd is None or self.before.cost_usd is None:
             return None
         return dollars((self.now.cost_usd, -self.before.cost_usd))
 
@@ -34,54 +35,31 @@ class Breakdown:
     left_out: int
 
 
-def breakdowns(now: Sequence[RunResult], before: Sequence[RunResult]) -> dict[str, Breakdown]:
-    def by_run(name: Callable[[RunResult], str]) -> Breakdown:
-        groups = grouped(now, name), grouped(before, name)
-        return _breakdown(*groups, Figures.of_runs, attrgetter("totals.cost_usd"))
+def breakdowns(now: Frames, before: Frames, names: Names) -> dict[str, Breakdown]:
+    def breakdown(by: str) -> Breakdown:
+        new, old, nothing = (
+            (now.runs, before.runs, NO_RUNS) if by in now.runs else (now.calls, before.calls, NOTHING)
+        )
+        kept, left_out = _dearest([new, old], by)
+        latest, earlier = (
+            figures_by(side, side[by].where(side[by].isin(kept), _OTHERS)) for side in (new, old)
+        )
 
-    agents, roles, models = (
-        _breakdown(*groups, Figures.of_calls, attrgetter("cost_usd"))
-        for groups in zip(_calls(now), _calls(before), strict=True)
-    )
-    return {
-        "workflow": by_run(lambda run: run.workflow),
-        "agent": agents,
-        "role": roles,
-        "model": models,
-        "version": by_run(lambda run: run.version or ""),
-    }
+        def row(code: int, name: str) -> Row:
+            return Row(
+                name, latest.get(code, nothing), earlier.get(code, nothing) if len(before.runs) else None
+            )
 
+        rows = [row(code, names[code]) for code in kept]
+        rows.sort(key=lambda r: (-(r.now.cost_usd or 0), -(r.now.tokens or 0), r.change_usd or 0, r.name))
+        return Breakdown(rows, row(_OTHERS, "") if left_out else None, left_out)
 
-def _calls(runs: Sequence[RunResult]) -> tuple[dict[str, list[CallResult]], ...]:
-    """By agent, by role and by model."""
-    agents, roles, models = (defaultdict[str, list[CallResult]](list) for _ in range(3))
-    for run in runs:
-        role_of = {agent.name: agent.role for agent in run.agents}
-        for call in run.calls:
-            agents[call.agent].append(call)
-            roles[role_of.get(call.agent, "")].append(call)
-            models[call.model or ""].append(call)
-    return agents, roles, models
+    return {by: breakdown(by) for by in ("workflow", "agent", "role", "model", "version")}
 
 
-def _breakdown(
-    now: Mapping[str, list[Item]],
-    before: Mapping[str, list[Item]],
-    figures: Callable[[Sequence[Item]], Figures],
-    cost: Callable[[Item], float | None],
-) -> Breakdown:
-    def row(name: str, members: Sequence[str]) -> Row:
-        sides = ([item for member in members for item in side.get(member, ())] for side in (now, before))
-        return Row(name, *map(figures, sides))
-
-    def weight(name: str) -> tuple[float, int, str]:
-        items = [*now.get(name, ()), *before.get(name, ())]
-        return -(dollars(map(cost, items)) or 0), -len(items), name
-
-    names = list(now.keys() | before.keys())
-    if rest := names[MAX_ROWS:]:
-        names.sort(key=weight)
-        rest = names[MAX_ROWS:]
-    rows = [row(name, [name]) for name in names[:MAX_ROWS]]
-    rows.sort(key=lambda r: (-(r.now.cost_usd or 0), -(r.now.tokens or 0), -(r.before.cost_usd or 0), r.name))
-    return Breakdown(rows, row("", rest) if rest else None, len(rest))
+def _dearest(sides: list[pd.DataFrame], by: str) -> tuple[list[int], int]:
+    """The names that cost most over both periods, and how many others there are."""
+    weights = ["cost_usd", "input_tokens"]
+    sums = pd.concat([side.groupby(by)[weights].sum() for side in sides]).groupby(level=0).sum()
+    ranked = sums.sort_values(weights, ascending=False, kind="stable").index
+    return [int(code) for code in ranked[:MAX_ROWS]], len(ranked[MAX_ROWS:])

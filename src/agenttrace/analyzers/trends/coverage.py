@@ -18,6 +18,8 @@ class Outcomes:
     unproven: int
     """Runs that count as successful with no score, although their text or some spans are missing."""
     failed_cost_usd: float | None
+    unexplained: list[str]
+    """The runs that failed by score and raised no alarm."""
 
     @classmethod
     def of(cls, runs: Sequence[RunResult]) -> Self:
@@ -30,6 +32,7 @@ class Outcomes:
             by_alarm=ways["alarm"],
             unproven=sum(not (run.has_content and run.complete) for run in assumed),
             failed_cost_usd=dollars(run.totals.cost_usd for run in runs if run.failed_by),
+            unexplained=[run.id for run in runs if run.failed_by == "score" and not run.alarms],
         )
 
 
@@ -39,7 +42,7 @@ class Coverage:
 
     sampled: int
     incomplete: int
-    without_content: int
+    without_calls: int
     not_fully_checked: int
 
     @classmethod
@@ -47,6 +50,6 @@ class Coverage:
         return cls(
             sampled=sum(run.sampled for run in runs),
             incomplete=sum(not run.complete for run in runs),
-            without_content=sum(not run.has_content for run in runs),
+            without_calls=sum(not run.totals.llm_calls for run in runs),
             not_fully_checked=sum(bool(run.not_checked) for run in runs),
         )

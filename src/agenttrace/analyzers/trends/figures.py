@@ -1,15 +1,20 @@
-"""The sums of a group of runs or calls. None of them depends on the order of the group."""
+"""The sums of a group of runs or calls."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from math import fsum
-from statistics import quantiles
-from typing import Self, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from math import fsum, isnan
+from typing import Any, TypeVar
 
-from agenttrace.model.results import CallResult, RunResult, known_sum
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from agenttrace.analyzers.trends.frames import AMOUNTS
+from agenttrace.model.results import known_sum
 
 DOLLAR_DIGITS = 10
+SIGNIFICANCE = 0.05
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
@@ -24,40 +29,9 @@ class Figures:
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None
-    """Of the priced calls. None if there were calls and none had a price."""
+    """Of the priced calls. None if there is none, unless the group is empty."""
     p50_seconds: float | None
     p95_seconds: float | None
-
-    @classmethod
-    def of_runs(cls, runs: Sequence[RunResult]) -> Self:
-        totals = [run.totals for run in runs]
-        calls = sum(total.llm_calls for total in totals)
-        p50, p95 = _percentiles([run.seconds for run in runs if run.seconds is not None])
-        return cls(
-            runs=len(runs),
-            failed_runs=sum(run.failed_by is not None for run in runs),
-            llm_calls=calls,
-            unpriced_calls=sum(total.unpriced_calls for total in totals),
-            input_tokens=known_sum(total.input_tokens for total in totals) if runs else 0,
-            output_tokens=known_sum(total.output_tokens for total in totals) if runs else 0,
-            cost_usd=dollars(total.cost_usd for total in totals) if runs else 0.0,
-            p50_seconds=p50,
-            p95_seconds=p95,
-        )
-
-    @classmethod
-    def of_calls(cls, calls: Sequence[CallResult]) -> Self:
-        costs = [call.cost_usd for call in calls]
-        p50, p95 = _percentiles([call.seconds for call in calls])
-        return cls(
-            llm_calls=len(calls),
-            unpriced_calls=costs.count(None),
-            input_tokens=known_sum([call.input_tokens for call in calls]) if calls else 0,
-            output_tokens=known_sum([call.output_tokens for call in calls]) if calls else 0,
-            cost_usd=dollars(costs) if calls else 0.0,
-            p50_seconds=p50,
-            p95_seconds=p95,
-        )
 
     @property
     def tokens(self) -> int | None:
@@ -79,6 +53,61 @@ class Figures:
         return round(self.cost_usd / self.successful_runs, DOLLAR_DIGITS)
 
 
+NOTHING = Figures(
+    llm_calls=0,
+    unpriced_calls=0,
+    input_tokens=0,
+    output_tokens=0,
+    cost_usd=0.0,
+    p50_seconds=None,
+    p95_seconds=None,
+)
+NO_RUNS = replace(NOTHING, runs=0, failed_runs=0)
+
+
+def figures_by(frame: pd.DataFrame, keys: ArrayLike) -> dict[int, Figures]:
+    """Of the runs or calls that share each key. Percentiles are interpolated, as in a spreadsheet."""
+    of_runs = "failed_runs" in frame
+    groups = frame.groupby(np.asarray(keys, dtype=int))
+    table = groups[[*AMOUNTS, "failed_runs"] if of_runs else AMOUNTS].sum(min_count=1)
+    cuts = groups["seconds"].apply(lambda seconds: seconds.quantile([0.5, 0.95]).tolist())
+    return {
+        key: Figures(
+            runs=row["size"] if of_runs else None,
+            failed_runs=whole(row["failed_runs"]) if of_runs else None,
+            llm_calls=int(row["llm_calls"]),
+            unpriced_calls=int(row["unpriced_calls"]),
+            input_tokens=whole(row["input_tokens"]),
+            output_tokens=whole(row["output_tokens"]),
+            cost_usd=rounded(row["cost_usd"]),
+            p50_seconds=rounded(row["cuts"][0], 6),
+            p95_seconds=rounded(row["cuts"][1], 6),
+        )
+        for key, row in records(table.assign(size=groups.size(), cuts=cuts))
+    }
+
+
+def records(table: pd.DataFrame) -> Iterator[tuple[Any, dict[Any, Any]]]:
+    """Each row with its key, as plain Python values."""
+    return zip(table.index.tolist(), table.to_dict("records"), strict=True)
+
+
+def whole(value: float) -> int | None:
+    return None if isnan(value) else int(value)
+
+
+def rounded(value: float, digits: int = DOLLAR_DIGITS) -> float | None:
+    return None if isnan(value) else round(value, digits)
+
+
+def failure_rates_differ(now: Figures, before: Figures) -> bool:
+    """Whether by more than chance would explain, on Fisher's exact test."""
+    from scipy.stats import fisher_exact
+
+    table = [[side.failed_runs or 0, side.successful_runs] for side in (now, before)]
+    return bool(fisher_exact(np.array(table)).pvalue < SIGNIFICANCE)
+
+
 def dollars(amounts: Iterable[float | None]) -> float | None:
     """The sum of the known amounts. Unlike `sum`, it is the same in any order."""
     known = [amount for amount in amounts if amount is not None]
@@ -90,11 +119,3 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
-
-
-def _percentiles(seconds: list[float]) -> tuple[float | None, float | None]:
-    """The median and the 95th percentile, interpolated as pandas and spreadsheets do."""
-    if not seconds:
-        return None, None
-    cuts = quantiles(seconds, n=20, method="inclusive") if len(seconds) > 1 else seconds * 19
-    return round(cuts[9], 6), round(cuts[18], 6)

@@ -50,14 +50,14 @@ class Mode:
 
 
 def ranked_problems(runs: Sequence[RunResult], earlier: Sequence[RunResult]) -> list[Problem]:
-    """By the share of runs that each affects plus the share of spend that it wastes."""
+    """By the share of runs affected plus the share of spend wasted, and then by what the runs cost."""
     spend = dollars(run.totals.cost_usd for run in runs)
     before = _hits(earlier)
     found = [_problem(rule, hits, len(before.get(rule, ()))) for rule, hits in _hits(runs).items()]
 
-    def rank(problem: Problem) -> tuple[float, int, str]:
+    def rank(problem: Problem) -> tuple[float, float, str]:
         gain = problem.runs / len(runs) + ((problem.wasted_usd or 0) / spend if spend else 0)
-        return -gain, -SEVERITY_RANK[problem.severity], problem.rule
+        return -gain, -(problem.cost_usd or 0), problem.rule
 
     return sorted(found, key=rank)
 

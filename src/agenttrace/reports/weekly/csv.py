@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from agenttrace.analyzers.trends.breakdowns import Row
 from agenttrace.reports.weekly.json import figures_of, label
 from agenttrace.reports.weekly.report import Report
 
@@ -45,13 +47,17 @@ def render_csv(report: Report) -> str:
 
 def _rows(report: Report) -> Iterator[tuple[str, str, dict[str, Any]]]:
     trend = report.trend
-    pairs = [("total", "", trend.now.figures, trend.before.figures)]
+    total = Row("", trend.now.figures, trend.before.figures)
+    rows = [("total", total)]
     for by, breakdown in trend.breakdowns.items():
-        pairs += [(by, row.name, row.now, row.before) for row in breakdown.rows]
+        rows += [(by, row) for row in breakdown.rows]
         if others := breakdown.others:
-            pairs.append((by, f"({breakdown.left_out} others)", others.now, others.before))
-    for by, name, now, before in pairs:
-        yield by, name, figures_of(now) | {"previous_runs": before.runs, "previous_cost_usd": before.cost_usd}
+            rows.append((by, replace(others, name=f"({breakdown.left_out} others)")))
+    for by, row in rows:
+        before = (
+            {"previous_runs": row.before.runs, "previous_cost_usd": row.before.cost_usd} if row.before else {}
+        )
+        yield by, row.name, figures_of(row.now) | before
     for day, figures in trend.now.days.items():
         yield "day", day.isoformat(), figures_of(figures)
     for p in trend.problems:

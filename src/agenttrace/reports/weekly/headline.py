@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agenttrace.analyzers.trends.cost_change import CostChange
-from agenttrace.analyzers.trends.figures import Figures
+from agenttrace.analyzers.trends.figures import Figures, failure_rates_differ
 from agenttrace.analyzers.trends.periods import week_name
-from agenttrace.reports.formatting import UNKNOWN, compact, money, number, percent, plural
+from agenttrace.reports.formatting import compact, money, number, percent, plural
 from agenttrace.reports.weekly import dates
 from agenttrace.reports.weekly.report import Report
 
@@ -16,6 +16,8 @@ Quoter = Callable[[str], str]
 STEADY = 0.02
 """A smaller change is called about the same."""
 MOSTLY = 0.6
+MAX_UNPRICED_SHIFT = 0.1
+_TONES = {"up": "error", "down": "good"}
 _CAUSES = {
     "Volume": ("there were more runs", "there were fewer runs"),
     "Tokens per run": ("each run used more tokens", "each run used fewer tokens"),
@@ -56,9 +58,15 @@ def dateline(report: Report) -> str:
     return " · ".join(filter(None, [dates.span(period), period.week, str(period.start.tzinfo)]))
 
 
-def lede(report: Report) -> str:
-    if report.trend.now.runs:
-        return f"{_spend_sentence(report)} {_failure_sentence(report)}"
+def lede(report: Report, quote: Quoter) -> list[str]:
+    """A paragraph on spend and one on failures."""
+    if not report.trend.now.runs:
+        return [nothing(report)]
+    return [f"{_spend_sentence(report)} {_driver(report, quote)}".strip(), _failure_sentence(report)]
+
+
+def nothing(report: Report) -> str:
+    """What is said of an empty period."""
     text = f"No run started in {report.period.week or dates.span(report.period)}."
     if not (days := report.recorded_days):
         return f"{text} No other date has data either."
@@ -70,24 +78,22 @@ def lede(report: Report) -> str:
 def figures(report: Report) -> list[Figure]:
     now, before = report.trend.now.figures, report.trend.before.figures
 
-    def figure(label: str, show: Callable[[Figures], str], change: str, worse: bool | None) -> Figure:
-        tone = (
-            "muted"
-            if worse is None or not change.startswith(("up", "down"))
-            else "error"
-            if worse
-            else "good"
-        )
+    def figure(label: str, show: Callable[[Figures], str], change: str, judged: bool = False) -> Figure:
+        tone = _TONES.get(change.partition(" ")[0], "muted") if judged else "muted"
         return Figure(label, show(now), change, tone, show(before) if before.runs else "")
 
     spent = _change(now.cost_usd, before.cost_usd) if _spend_comparable(report) else ""
-    each = _change(now.cost_per_success, before.cost_per_success) if _alike_priced(now, before) else ""
-    points = _points(now, before)
+    each = _change(now.cost_per_success, before.cost_per_success) if alike_priced(report) else ""
     return [
-        figure("Spend", spend, spent, None),
-        figure("Runs", lambda f: number(f.runs), _change(now.runs, before.runs) * report.comparable, None),
-        figure("Failure rate", lambda f: rate(f.failure_rate), points, points.startswith("up")),
-        figure("Cost per successful run", _per_success, each, each.startswith("up")),
+        figure("Spend", spend, spent),
+        figure("Runs", lambda f: number(f.runs), _change(now.runs, before.runs) if report.comparable else ""),
+        figure(
+            "Failure rate",
+            lambda f: rate(f.failure_rate),
+            _points(now, before),
+            failure_rates_differ(now, before),
+        ),
+        figure("Cost per successful run", _per_success, each, judged=True),
     ]
 
 
@@ -102,8 +108,14 @@ def rate(share: float | None) -> str:
     return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
 
 
-def signed(usd: float | None) -> str:
-    return UNKNOWN if usd is None else ("+" if usd > 0 else "−" if usd < 0 else "") + money(abs(usd))
+def amount(report: Report, usd: float | None, signed: bool = False) -> str:
+    """A part of the spend. Against a dollar or more, fractions of a cent are noise."""
+    if not usd:
+        return money(usd)
+    sign = "−" if usd < 0 else "+" if signed else ""
+    if (report.trend.now.figures.cost_usd or 0) < 1:
+        return sign + money(abs(usd))
+    return f"{sign}${abs(usd):,.2f}" if abs(usd) >= 0.005 else "$0.00" if signed else "<$0.01"
 
 
 def parts(change: CostChange) -> list[Part]:
@@ -136,17 +148,38 @@ def parts(change: CostChange) -> list[Part]:
 
 
 def movers(report: Report, quote: Quoter) -> str:
-    """Which workflow, agent and model moved most in the direction of the whole."""
-    change = report.trend.cost_change
-    if not (change and change.total_usd and _spend_comparable(report)):
+    """The workflows, agents and models whose spend rose or fell most."""
+    if not _spend_comparable(report):
         return ""
-    sign, found = 1 if change.total_usd > 0 else -1, []
+    found = []
     for by in ("workflow", "agent", "model"):
-        rows = report.trend.breakdowns[by].rows
-        top = max(rows, key=lambda row: sign * (row.change_usd or 0), default=None)
-        if top and len(rows) > 1 and top.name and sign * (top.change_usd or 0) > 0:
-            found.append(f"{by} {quote(top.name)} ({signed(top.change_usd)})")
-    return f"The largest {'rises' if sign > 0 else 'falls'}: {', '.join(found)}." if found else ""
+        rows = [row for row in report.trend.breakdowns[by].rows if row.change_usd and row.name]
+        rows.sort(key=lambda row: -abs(row.change_usd or 0))
+        large = [row for row in rows[:2] if abs(row.change_usd or 0) >= abs(rows[0].change_usd or 0) / 4]
+        moves = [f"{quote(row.name)} {amount(report, row.change_usd, signed=True)}" for row in large]
+        found += [f"by {by}, {' and '.join(moves)}"] if len(rows) > 1 else []
+    return f"The largest moves: {'; '.join(found)}." if found else ""
+
+
+def alike_priced(report: Report) -> bool:
+    """A move to a model with no price must not pass for a saving."""
+    sides = report.trend.now.figures, report.trend.before.figures
+    now, before = (side.unpriced_calls / (side.llm_calls or 1) for side in sides)
+    return abs(now - before) <= MAX_UNPRICED_SHIFT
+
+
+def _driver(report: Report, quote: Quoter) -> str:
+    """The workflow that accounts for most of a change, if one does."""
+    change, rows = report.trend.cost_change, report.trend.breakdowns["workflow"].rows
+    if not (change and rows[1:] and _spend_comparable(report)):
+        return ""
+    if abs(change.total_usd) <= STEADY * change.before.cost_usd:
+        return ""
+    top = max(rows, key=lambda row: (row.change_usd or 0) / change.total_usd)
+    if (top.change_usd or 0) / change.total_usd < MOSTLY:
+        return ""
+    way = "rise" if change.total_usd > 0 else "fall"
+    return f"The main {way} was in {quote(top.name)} ({amount(report, top.change_usd, signed=True)})."
 
 
 def _spend_sentence(report: Report) -> str:
@@ -182,20 +215,17 @@ def _failure_sentence(report: Report) -> str:
         text = "The one run did not fail" if now.runs == 1 else f"None of the {runs} failed"
     if not before.runs:
         return f"{text}."
-    direction = _points(now, before).partition(" ")[0]
-    if direction in ("up", "down"):
-        return f"{text}, {direction} from {rate(before.failure_rate)}."
-    return f"{text}, the same rate as the {unit(report)} before."
+    earlier, when = rate(before.failure_rate), f"the {unit(report)} before"
+    if earlier == rate(now.failure_rate):
+        return f"{text}, the same rate as {when}."
+    if failure_rates_differ(now, before):
+        way = "up" if (now.failure_rate or 0) > (before.failure_rate or 0) else "down"
+        return f"{text}, {way} from {earlier} {when}."
+    return f"{text}, against {earlier} {when}: a difference that chance could explain."
 
 
 def _spend_comparable(report: Report) -> bool:
-    return report.comparable and _alike_priced(report.trend.now.figures, report.trend.before.figures)
-
-
-def _alike_priced(now: Figures, before: Figures) -> bool:
-    """A move to a model with no price must not pass for a saving."""
-    shares = [side.unpriced_calls / (side.llm_calls or 1) for side in (now, before)]
-    return abs(shares[0] - shares[1]) < STEADY
+    return report.comparable and alike_priced(report)
 
 
 def _per_success(figures: Figures) -> str:
@@ -219,5 +249,7 @@ def _points(now: Figures, before: Figures) -> str:
     if now.failure_rate is None or before.failure_rate is None:
         return ""
     # From the rates as they are printed, so that a reader's own subtraction agrees.
-    points = round(100 * (round(now.failure_rate, 3) - round(before.failure_rate, 3)), 1)
-    return f"{'up' if points > 0 else 'down'} {abs(points):.1f} points" if points else "no change"
+    points = round(round(100 * now.failure_rate, 1) - round(100 * before.failure_rate, 1), 1)
+    if not points:
+        return "no change" if now.failure_rate == before.failure_rate else "about the same"
+    return f"{'up' if points > 0 else 'down'} {abs(points):.1f} points"

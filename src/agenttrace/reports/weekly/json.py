@@ -3,14 +3,14 @@
 import io
 from typing import Any
 
-from agenttrace.analyzers.trends.breakdowns import Breakdown, Row
+from agenttrace.analyzers.trends.breakdowns import MAX_ROWS, Breakdown, Row
 from agenttrace.analyzers.trends.figures import Figures
 from agenttrace.analyzers.trends.problems import Problem
 from agenttrace.analyzers.trends.trend import Side
 from agenttrace.reports.formatting import clip
 from agenttrace.reports.json import write_json
 from agenttrace.reports.safe_text import defused
-from agenttrace.reports.weekly.report import MAX_ROWS, Report
+from agenttrace.reports.weekly.report import Report
 from agenttrace.reports.wording import SENTENCE_CHARS
 
 SCHEMA = 1
@@ -120,7 +120,7 @@ def _rows(breakdown: Breakdown) -> list[dict[str, Any]]:
         return {
             "name": label(row.name) or None,
             **figures_of(row.now),
-            "previous_cost_usd": row.before.cost_usd,
+            "previous_cost_usd": row.before and row.before.cost_usd,
         }
 
     rest = [entry(breakdown.others) | {"others": breakdown.left_out}] if breakdown.others else []

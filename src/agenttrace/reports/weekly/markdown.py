@@ -13,19 +13,22 @@ from agenttrace.reports.wording import NAME_CHARS
 
 ITEMS_SHOWN = 3
 MESSAGE_CHARS = 240
+COMMAND_CHARS = 1000
 # Some chat programs act on <!channel>, <https://…> and @everyone even inside code.
 _ACTIVE = re.compile(r"`|<(?=[!@#/a-z])|@(?=everyone|here|channel|all)", re.IGNORECASE)
 _INERT = {"`": "'", "<": "‹", "@": "＠"}
 
 
 def render_markdown(report: Report) -> str:
-    blocks = [f"**{headline.title(report)}** · {headline.dateline(report)}", headline.lede(report)]
+    blocks = [f"**{headline.title(report)}** · {headline.dateline(report)}", *headline.lede(report, _code)]
     if report.trend.now.runs:
         blocks.append(_list(_figures(report)))
     blocks += [f"> {warning}" for warning in sentences.warnings(report)]
     if report.trend.now.runs:
         fixes = [_fix(report, rank, p) for rank, p in enumerate(report.trend.problems[:FIX_FIRST], 1)]
         blocks += ["**What to fix first**", "\n".join(fixes) or "No rule raised an alarm."]
+        if text := sentences.unexplained(report):
+            blocks.append(f"{text} {_command(report, report.trend.now.outcomes.unexplained[-1])}")
         blocks += ["**Cost**", _list(_cost(report)), "**Health**", _list(_health(report))]
     return defused("\n\n".join(blocks)) + "\n"
 
@@ -35,13 +38,18 @@ def _code(text: str, limit: int = NAME_CHARS) -> str:
     return f"`{_ACTIVE.sub(lambda match: _INERT[match[0]], clip(text, limit)) or ' '}`"
 
 
+def _command(report: Report, run_id: str) -> str:
+    return _code(sentences.show_command(report, run_id), COMMAND_CHARS)
+
+
 def _list(lines: Iterator[str]) -> str:
     return "\n".join(f"- {line}" for line in lines if line)
 
 
-def _first(items: list[str]) -> str:
-    more = f", and {len(items) - ITEMS_SHOWN:,} more" if items[ITEMS_SHOWN:] else ""
-    return ", ".join(items[:ITEMS_SHOWN]) + more
+def _first(items: list[str], unlisted: int = 0) -> str:
+    shown = items if len(items) + unlisted == ITEMS_SHOWN + 1 else items[:ITEMS_SHOWN]
+    more = len(items) + unlisted - len(shown)
+    return ", ".join(shown) + (f", and {more:,} more" if more else "")
 
 
 def _figures(report: Report) -> Iterator[str]:
@@ -54,7 +62,7 @@ def _figures(report: Report) -> Iterator[str]:
 def _fix(report: Report, rank: int, problem: Problem) -> str:
     lines = [
         f"{rank}. **{sentences.problem_title(problem)}** ({_code(problem.rule)})",
-        f"{sentences.extent(report, problem)}. {sentences.loss(problem)}. "
+        f"{sentences.extent(report, problem)}. {sentences.loss(report, problem)}. "
         f"Where: {sentences.where(problem, _code)}.",
     ]
     if finding := problem.finding:
@@ -62,7 +70,7 @@ def _fix(report: Report, rank: int, problem: Problem) -> str:
         lines += [f"Fix: {_code(finding.fix, MESSAGE_CHARS)}"] if finding.fix else []
     first, *others = problem.examples
     also = ", or " + " or ".join(_code(run_id[: sentences.ID_CHARS]) for run_id in others) if others else ""
-    lines.append(f"See {_code(sentences.show_command(report, first), 1000)}{also}")
+    lines.append(f"See {_command(report, first)}{also}")
     return "\n   - ".join(lines)
 
 
@@ -90,9 +98,7 @@ def _dearest(by: str, breakdown: Breakdown) -> str:
     if not any(row.name for row in rows):
         return ""
     items = [f"{_code(row.name or sentences.NOT_RECORDED)} {headline.spend(row.now)}" for row in rows]
-    return f"By {by}: " + (
-        ", ".join([*items[:ITEMS_SHOWN], "and more"]) if breakdown.others else _first(items)
-    )
+    return f"By {by}: {_first(items, breakdown.left_out)}"
 
 
 def _health(report: Report) -> Iterator[str]:
@@ -108,7 +114,7 @@ def _health(report: Report) -> Iterator[str]:
         yield f"No needed fact was lost in {plural(checked, 'checked handoff')}."
     if uses := report.trend.budgets:
         items = [
-            f"{_code(use.name)} {percent(use.utilisation)}"
+            f"{_code(use.name)} (per {use.scope}) {percent(use.utilisation)}"
             + (f" of {compact(use.requested_tokens)}" if use.requested_tokens else "")
             for use in uses
         ]

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
-from agenttrace.analyzers import budget
-from agenttrace.analyzers.budget import EffortSpend
 from agenttrace.analyzers.edges import EdgeSummary, edge_summaries
 from agenttrace.analyzers.trends.periods import Period
 from agenttrace.analyzers.trends.trend import Trend, trend
@@ -13,7 +11,8 @@ from agenttrace.model.results import RunResult
 from agenttrace.reports.audit_summary import Gap, gaps
 
 FIX_FIRST = 3
-MAX_ROWS = 300
+PARTIAL_SHARE = 0.05
+BUSY_RUNS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +20,6 @@ class Report:
     trend: Trend
     edges: list[tuple[EdgeSummary, EdgeSummary | None]]
     """Each edge that had a handoff checked, and the same edge in the period before."""
-    efforts: list[EffortSpend]
     gaps: list[Gap]
     content: bool
     """If false, no problem has a finding and no gap a reason. Nothing else holds trace text."""
@@ -40,11 +38,23 @@ class Report:
 
     @property
     def records_begin(self) -> date | None:
-        """The first day with data, if that is partway through the period before."""
-        before = self.trend.before
-        if before.runs and self.recorded_days[0] > before.period.first_day:
-            return self.recorded_days[0]
-        return None
+        """The first day with data, if the period before lacks days on which this one was busy."""
+        now, before = self.trend.now, self.trend.before
+        if not before.runs:
+            return None
+        first = self.recorded_days[0]
+        unmatched = sum(f.runs or 0 for day, f in now.days.items() if day - self._shift < first)
+        return first if unmatched > PARTIAL_SHARE * len(now.runs) else None
+
+    @property
+    def silent_days(self) -> list[date]:
+        """Days with no runs, where the same day of the period before was busy."""
+        busy = {day + self._shift for day, f in self.trend.before.days.items() if (f.runs or 0) >= BUSY_RUNS}
+        return [day for day, figures in self.trend.now.days.items() if day in busy and not figures.runs]
+
+    @property
+    def _shift(self) -> timedelta:
+        return self.period.first_day - self.trend.before.period.first_day
 
     @property
     def comparable(self) -> bool:
@@ -66,6 +76,9 @@ def weekly_report(
     """`runs` must hold those of `period` and the one before. `other_days` have data that is not in `runs`."""
     found = trend(runs, period)
     current = found.now.runs
+    if now is not None:
+        begun = {day: f for day, f in found.now.days.items() if day <= now.date() or f.runs}
+        found = replace(found, now=replace(found.now, days=begun))
     unchecked = gaps(current)
     if not content:
         found = replace(found, problems=[replace(problem, finding=None) for problem in found.problems])
@@ -77,7 +90,6 @@ def weekly_report(
     return Report(
         trend=found,
         edges=[(e, earlier.get((e.sender, e.receiver))) for e in edge_summaries(current)],
-        efforts=budget.by_effort(call for run in current for call in run.calls),
         gaps=unchecked,
         content=content,
         recorded_days=sorted(days.union(other_days)),

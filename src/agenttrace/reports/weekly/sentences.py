@@ -1,14 +1,16 @@
 """What the page and the Markdown both say below the headline. Backticks enclose code."""
 
+from collections.abc import Iterator
+
 from agenttrace.analyzers.engine import all_rules
 from agenttrace.analyzers.trends.anomalies import MIN_DAYS, Anomaly
 from agenttrace.analyzers.trends.problems import RUN_ERROR, Problem
 from agenttrace.analyzers.wording import listed
 from agenttrace.model.mast import MODES
 from agenttrace.reports import wording
-from agenttrace.reports.formatting import compact, duration, money, percent, plural, share
+from agenttrace.reports.formatting import compact, duration, percent, plural, share
 from agenttrace.reports.weekly import dates
-from agenttrace.reports.weekly.headline import Quoter, unit
+from agenttrace.reports.weekly.headline import Quoter, alike_priced, amount, unit
 from agenttrace.reports.weekly.report import Report
 
 ID_CHARS = 16
@@ -17,35 +19,49 @@ NOT_RECORDED = "(not recorded)"
 
 def warnings(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
-    now, before, name = report.trend.now, report.trend.before, unit(report)
     found = list(report.notes)
-    if now.runs and report.unfinished:
-        found.append(f"This {name} is not over, so its totals are not compared with the one before.")
-    if now.runs and not before.runs:
-        found.append(f"The {name} before has no runs, so there is nothing to compare with.")
-    if now.runs and (first := report.records_begin):
-        found.append(
-            f"The data begins on {dates.day(first)}, partway through the {name} before, "
-            "so rates are compared and totals are not."
-        )
-    for side, when in ((now, ""), (before, f" of the {name} before")):
-        if now.runs and (unpriced := side.figures.unpriced_calls):
-            calls = plural(side.figures.llm_calls, "model call")
-            found.append(
-                f"Spend leaves out {unpriced:,} of the {calls}{when}, for want of a price or token count."
-            )
-    if now.runs:
-        found += wording.caveats(now.runs)
-    if now.runs and before.coverage.sampled and not now.coverage.sampled:
-        found.append(f"Traces were sampled in the {name} before, so its totals cover only what was kept.")
+    if runs := report.trend.now.runs:
+        found += [*_period_warnings(report), *_cost_warnings(report), *wording.caveats(runs)]
     if report.untimed_runs:
         found.append(
-            f"Left out: {plural(report.untimed_runs, 'run')} with no timestamps, and so in no {name}. "
+            f"Left out: {plural(report.untimed_runs, 'run')} with no timestamps. "
             "`agenttrace audit` covers such runs."
         )
     if report.skipped:
         found.append(f"Left out: {plural(report.skipped, 'piece')} of input that could not be read.")
     return found
+
+
+def _period_warnings(report: Report) -> Iterator[str]:
+    name = unit(report)
+    if not report.trend.before.runs:
+        yield f"The {name} before has no runs, so there is nothing to compare with."
+    if report.unfinished:
+        yield f"This {name} is not over, so its totals are not compared with the one before."
+    elif silent := report.silent_days:
+        yield (
+            f"No run was recorded on {listed(map(dates.day, silent))}, unlike the {name} before. "
+            "If recording stopped, the totals are too low."
+        )
+    if first := report.records_begin:
+        yield (
+            f"The data begins on {dates.day(first)}, partway through the {name} before, "
+            "so rates are compared and totals are not."
+        )
+
+
+def _cost_warnings(report: Report) -> Iterator[str]:
+    now, before, name = report.trend.now, report.trend.before, unit(report)
+    counts = [
+        f"{side.figures.unpriced_calls:,} of {plural(side.figures.llm_calls, 'model call')} {when}"
+        for side, when in ((now, f"this {name}"), (before, f"the {name} before"))
+        if side.figures.unpriced_calls
+    ]
+    if counts:
+        ending = "" if alike_priced(report) or not before.runs else ", and is not compared"
+        yield f"Spend leaves out {' and '.join(counts)}, which had no price or token count{ending}."
+    if before.coverage.sampled and not now.coverage.sampled:
+        yield f"Traces were sampled in the {name} before, so its totals cover only what was kept."
 
 
 def problem_title(problem: Problem) -> str:
@@ -67,11 +83,18 @@ def extent(report: Report, problem: Problem) -> str:
     return f"{text}, {'up' if problem.runs > problem.runs_before else 'down'} from {problem.runs_before:,}"
 
 
-def loss(problem: Problem) -> str:
+def loss(report: Report, problem: Problem) -> str:
     if problem.wasted_usd:
-        return f"{money(problem.wasted_usd)} wasted"
+        return f"{amount(report, problem.wasted_usd)} wasted"
     runs = "That run" if problem.runs == 1 else "Those runs"
-    return "Cost unknown" if problem.cost_usd is None else f"{runs} cost {money(problem.cost_usd)}"
+    return "Cost unknown" if problem.cost_usd is None else f"{runs} cost {amount(report, problem.cost_usd)}"
+
+
+def unexplained(report: Report) -> str:
+    """The failures that no listed problem accounts for. A command to see one follows it."""
+    if not (ids := report.trend.now.outcomes.unexplained):
+        return ""
+    return f"{plural(len(ids), 'run')} failed by score with no alarm to say why. The latest:"
 
 
 def where(problem: Problem, quote: Quoter) -> str:
@@ -127,9 +150,13 @@ def cache(report: Report) -> str:
     text = text if cached is not None else "The prompt cache was written to"
     if saved is None:
         return f"{text}; what that saved is unknown."
-    text += f" and saved {money(saved)}" if saved >= 0 else f" and cost {money(-saved)} more than it saved"
+    text += (
+        f" and saved {amount(report, saved)}"
+        if saved >= 0
+        else f" and cost {amount(report, -saved)} more than it saved"
+    )
     if report.comparable and before.cache_savings_usd is not None:
-        text += f", against savings of {money(before.cache_savings_usd)} before"
+        text += f", against savings of {amount(report, before.cache_savings_usd)} before"
     return f"{text}."
 
 
@@ -145,7 +172,7 @@ def how_failed(report: Report) -> str:
         ways.append(
             f"Of {plural(runs - outcomes.scored, 'run')} with no score, "
             f"{outcomes.by_error:,} ended in an error "
-            f"and another {outcomes.by_alarm:,} raised an alarm, which counts as failing."
+            f"and {outcomes.by_alarm:,} raised an alarm; either counts as failing."
         )
     if outcomes.unproven:
         ways.append(
@@ -153,17 +180,20 @@ def how_failed(report: Report) -> str:
             "recorded to check, so the true failure rate may be higher."
         )
     if outcomes.failed_cost_usd is not None:
-        ways.append(f"Failed runs cost {money(outcomes.failed_cost_usd)}.")
+        ways.append(f"Failed runs cost {amount(report, outcomes.failed_cost_usd)}.")
     return " ".join(ways)
 
 
 def unpriced(report: Report, quote: Quoter) -> str:
-    if not (count := report.trend.now.figures.unpriced_calls):
-        return "Every model call was priced."
+    now = report.trend.now
+    blind = now.coverage.without_calls
+    ending = f" No model call was recorded in {plural(blind, 'run')}." if blind else ""
+    if not (count := now.figures.unpriced_calls):
+        return f"Every recorded model call was priced.{ending}" if now.figures.llm_calls else ending.strip()
     rows = [row for row in report.trend.breakdowns["model"].rows if row.now.unpriced_calls]
     rows.sort(key=lambda row: -row.now.unpriced_calls)
     models = listed(f"{quote(row.name or NOT_RECORDED)} ({row.now.unpriced_calls:,})" for row in rows)
-    return f"{plural(count, 'call')} had no price or no token count{': ' if models else ''}{models}."
+    return f"{plural(count, 'call')} had no price or no token count{': ' if models else ''}{models}.{ending}"
 
 
 def unchecked(report: Report) -> str:
