@@ -79,7 +79,7 @@ def decode(payload: Payload, redactor: Redactor, limit: int) -> Batch:
         raise too_large(limit)
     try:
         request = payload.service.from_json(body) if payload.is_json else payload.service.from_protobuf(body)
-    except (DecodeError, AgentTraceError, OverflowError) as error:
+    except (DecodeError, AgentTraceError) as error:
         raise Refusal(Reason.BAD_DATA, str(error)) from None
     redact_request(request, redactor)
     batch = encode(request)

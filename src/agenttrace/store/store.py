@@ -10,7 +10,7 @@ from copy import deepcopy
 from datetime import date
 from functools import lru_cache
 from operator import itemgetter
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -171,7 +171,8 @@ class Store:
     def _delete(self, paths: list[str]) -> None:
         for path in paths:
             self._backend.delete(path)
-        for folder in {path.rpartition("/")[0] for path in paths}:
+        folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents[:-2]}
+        for folder in sorted(folders, reverse=True):
             self._backend.remove_if_empty(folder)
 
 
