@@ -1,6 +1,7 @@
 """`agenttrace report`."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from datetime import UTC, date, datetime, tzinfo
@@ -109,7 +110,7 @@ def _period(week: str | None, since: str | None, until: str | None, now: datetim
     if week is not None and (since, until) != (None, None):
         raise click.UsageError("give --week, or --since and --until, but not both")
     if week is not None:
-        _check_year(week, week[:4], "--week")
+        _check_year(week, "--week")
         return Period.named(week, zone)
     if since is None and until is None:
         return Period.last_full_week(now)
@@ -126,12 +127,12 @@ def _time(text: str, zone: tzinfo, option: str) -> datetime:
     except ValueError as error:
         message = f"{text} is not a date or time, such as 2026-10-01 or 2026-10-01T09:00"
         raise click.BadParameter(message, param_hint=option) from error
-    _check_year(text, str(time.year), option)
+    _check_year(text, option)
     return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
 
 
-def _check_year(text: str, year: str, option: str) -> None:
-    if year.isdecimal() and int(year) not in _YEARS:
+def _check_year(text: str, option: str) -> None:
+    if (year := re.match(r"\s*(\d{4})", text)) and int(year[1]) not in _YEARS:
         raise click.BadParameter(f"{text} is not between {_YEARS[0]} and {_YEARS[-1]}", param_hint=option)
 
 

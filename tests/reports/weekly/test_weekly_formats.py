@@ -36,7 +36,7 @@ def test_it_opens_with_the_change_its_cause_and_where():
     assert text.split("\n\n")[1:4] == [
         "Spend was $2.00, up 100% on the week before, mostly because the average token cost more. "
         "The main rise was in `desk` (+$1.00).",
-        "20 of 100 runs failed (20.0%), up from 2.0% the week before.",
+        "20 of 100 runs failed (20.0%), up from 2.0% the week before. Of the failures, 20 ended in an error.",
         "- Spend: **$2.00** (up 100%; week before: $1.00)\n"
         "- Runs: **100** (no change; week before: 100)\n"
         "- Failure rate: **20.0%** (up 18.0 points; week before: 2.0%)\n"

@@ -12,7 +12,7 @@ from agenttrace.reports.weekly import dates, headline
 from agenttrace.reports.weekly.report import Report
 
 MAX_BARS = 130
-MAX_LABELS = 7
+MAX_LABELS = 5
 
 
 class Bar(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agenttrace.analyzers.trends.cost_change import CostChange
 from agenttrace.analyzers.trends.figures import Figures, failure_rates_differ
 from agenttrace.analyzers.trends.periods import week_name
+from agenttrace.analyzers.wording import listed
 from agenttrace.reports.formatting import compact, money, number, percent, plural
 from agenttrace.reports.weekly import dates
 from agenttrace.reports.weekly.report import Report
@@ -62,7 +63,8 @@ def lede(report: Report, quote: Quoter) -> list[str]:
     """A paragraph on spend and one on failures."""
     if not report.trend.now.runs:
         return [nothing(report)]
-    return [f"{_spend_sentence(report)} {_driver(report, quote)}".strip(), _failure_sentence(report)]
+    paragraphs = (_spend_sentence(report), _driver(report, quote)), (_failure_sentence(report), _ways(report))
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs]
 
 
 def nothing(report: Report) -> str:
@@ -156,9 +158,9 @@ def movers(report: Report, quote: Quoter) -> str:
         rows = [row for row in report.trend.breakdowns[by].rows if row.change_usd and row.name]
         rows.sort(key=lambda row: -abs(row.change_usd or 0))
         large = [row for row in rows[:2] if abs(row.change_usd or 0) >= abs(rows[0].change_usd or 0) / 4]
-        moves = [f"{quote(row.name)} {amount(report, row.change_usd, signed=True)}" for row in large]
-        found += [f"by {by}, {' and '.join(moves)}"] if len(rows) > 1 else []
-    return f"The largest moves: {'; '.join(found)}." if found else ""
+        moves = [f"{quote(row.name)} {_moved(report, row.change_usd or 0)}" for row in large]
+        found += [f"By {by}, {' and '.join(moves)}."] if len(rows) > 1 else []
+    return " ".join(found)
 
 
 def alike_priced(report: Report) -> bool:
@@ -166,6 +168,10 @@ def alike_priced(report: Report) -> bool:
     sides = report.trend.now.figures, report.trend.before.figures
     now, before = (side.unpriced_calls / (side.llm_calls or 1) for side in sides)
     return abs(now - before) <= MAX_UNPRICED_SHIFT
+
+
+def _moved(report: Report, usd: float) -> str:
+    return f"{'rose' if usd > 0 else 'fell'} {amount(report, abs(usd))}"
 
 
 def _driver(report: Report, quote: Quoter) -> str:
@@ -222,6 +228,18 @@ def _failure_sentence(report: Report) -> str:
         way = "up" if (now.failure_rate or 0) > (before.failure_rate or 0) else "down"
         return f"{text}, {way} from {earlier} {when}."
     return f"{text}, against {earlier} {when}: a difference that chance could explain."
+
+
+def _ways(report: Report) -> str:
+    """How the failures were decided."""
+    outcomes = report.trend.now.outcomes
+    counts = {
+        "scored too low": outcomes.by_score,
+        "ended in an error": outcomes.by_error,
+        "raised an alarm": outcomes.by_alarm,
+    }
+    ways = listed(f"{count:,} {way}" for way, count in counts.items() if count)
+    return ways and f"Of the failures, {ways}."
 
 
 def _spend_comparable(report: Report) -> bool:

@@ -114,7 +114,7 @@ def _health(report: Report) -> Iterator[str]:
         yield f"No needed fact was lost in {plural(checked, 'checked handoff')}."
     if uses := report.trend.budgets:
         items = [
-            f"{_code(use.name)} (per {use.scope}) {percent(use.utilisation)}"
+            f"{sentences.BUDGET_OWNERS[use.scope]} {_code(use.name)} {percent(use.utilisation)}"
             + (f" of {compact(use.requested_tokens)}" if use.requested_tokens else "")
             for use in uses
         ]

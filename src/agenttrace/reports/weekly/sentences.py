@@ -14,6 +14,7 @@ from agenttrace.reports.weekly.headline import Quoter, alike_priced, amount, uni
 from agenttrace.reports.weekly.report import Report
 
 ID_CHARS = 16
+BUDGET_OWNERS = {"run": "workflow", "call": "agent"}
 NOT_RECORDED = "(not recorded)"
 
 
@@ -166,13 +167,13 @@ def how_failed(report: Report) -> str:
     if outcomes.scored:
         ways.append(
             f"Of {plural(outcomes.scored, 'run')} with a score, "
-            f"{outcomes.by_score:,} fell below the pass mark."
+            f"{_count(outcomes.by_score)} fell below the pass mark."
         )
     if runs > outcomes.scored:
         ways.append(
             f"Of {plural(runs - outcomes.scored, 'run')} with no score, "
-            f"{outcomes.by_error:,} ended in an error "
-            f"and {outcomes.by_alarm:,} raised an alarm; either counts as failing."
+            f"{_count(outcomes.by_error)} ended in an error "
+            f"and {_count(outcomes.by_alarm)} raised an alarm; either counts as failing."
         )
     if outcomes.unproven:
         ways.append(
@@ -182,6 +183,10 @@ def how_failed(report: Report) -> str:
     if outcomes.failed_cost_usd is not None:
         ways.append(f"Failed runs cost {amount(report, outcomes.failed_cost_usd)}.")
     return " ".join(ways)
+
+
+def _count(number: int) -> str:
+    return f"{number:,}" if number else "none"
 
 
 def unpriced(report: Report, quote: Quoter) -> str:
