@@ -116,9 +116,11 @@ def test_the_gate_looks_only_at_the_period_and_trips_after_writing(traces):
     )
 
 
-def test_the_default_is_the_last_full_week():
+def test_the_default_is_the_last_full_week_and_since_alone_reaches_now():
     record(datetime.now(UTC) - timedelta(weeks=1))
+    record(datetime.now(UTC))
     assert report_json()["totals"]["runs"] == 1
+    assert report_json("--since", "2020-01-01")["totals"]["runs"] == 2
 
 
 @pytest.mark.parametrize("source", [(), ("traces",)])

@@ -1,5 +1,6 @@
 """`agenttrace report`."""
 
+import math
 import os
 import re
 import shlex
@@ -67,7 +68,8 @@ def report(
     from agenttrace.cli.common import gate, note, run_audit
     from agenttrace.reports.weekly import headline, weekly_report
 
-    now = datetime.now(_zone(tz)).replace(microsecond=0)
+    # Rounded up, so that a run that has only just started is before it.
+    now = datetime.fromtimestamp(math.ceil(datetime.now(UTC).timestamp()), _zone(tz))
     period = _period(week, since, until, now)
     for output in outputs:
         _check_output(output)

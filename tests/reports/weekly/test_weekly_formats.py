@@ -36,7 +36,7 @@ def test_it_opens_with_the_change_its_cause_and_where():
     assert text.split("\n\n")[1:4] == [
         "Spend was $2.00, up 100% on the week before, mostly because the average token cost more. "
         "The main rise was in `desk` (+$1.00).",
-        "20 of 100 runs failed (20.0%), up from 2.0% the week before. Of the failures, 20 ended in an error.",
+        "20 of 100 runs failed (20.0%), up from 2.0% the week before. Each failed run ended in an error.",
         "- Spend: **$2.00** (up 100%; week before: $1.00)\n"
         "- Runs: **100** (no change; week before: 100)\n"
         "- Failure rate: **20.0%** (up 18.0 points; week before: 2.0%)\n"
@@ -48,6 +48,11 @@ def test_it_opens_with_the_change_its_cause_and_where():
     ("runs", "said", "unsaid"),
     [
         ([*many(50, -7, 4), *many(50, 0, 6)], "a difference that chance could explain", "up from 8"),
+        (
+            [run(failed_by=way) for way in ("score", "alarm")],
+            "1 scored too low and 1 raised an alarm",
+            "Each",
+        ),
         (many(3, 0), "The week before has no runs", "week before: "),
         ([run(-1), *many(9, 0), run(6)], "The data begins on Sun 27 Sep", "Change +"),
         (

@@ -102,6 +102,8 @@ def rounded(value: float, digits: int = DOLLAR_DIGITS) -> float | None:
 
 def failure_rates_differ(now: Figures, before: Figures) -> bool:
     """Whether by more than chance would explain, on Fisher's exact test."""
+    if not before.runs or now.failure_rate == before.failure_rate:
+        return False
     from scipy.stats import fisher_exact
 
     table = [[side.failed_runs or 0, side.successful_runs] for side in (now, before)]

@@ -238,8 +238,12 @@ def _ways(report: Report) -> str:
         "ended in an error": outcomes.by_error,
         "raised an alarm": outcomes.by_alarm,
     }
-    ways = listed(f"{count:,} {way}" for way, count in counts.items() if count)
-    return ways and f"Of the failures, {ways}."
+    ways = {way: count for way, count in counts.items() if count}
+    if len(ways) > 1:
+        return f"Of the failures, {listed(f'{count:,} {way}' for way, count in ways.items())}."
+    return "".join(
+        f"{'The failed run' if count == 1 else 'Each failed run'} {way}." for way, count in ways.items()
+    )
 
 
 def _spend_comparable(report: Report) -> bool:

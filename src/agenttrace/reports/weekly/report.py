@@ -49,6 +49,8 @@ class Report:
     @property
     def silent_days(self) -> list[date]:
         """Days with no runs, where the same day of the period before was busy."""
+        if not self.period.whole_days:
+            return []
         busy = {day + self._shift for day, f in self.trend.before.days.items() if (f.runs or 0) >= BUSY_RUNS}
         return [day for day, figures in self.trend.now.days.items() if day in busy and not figures.runs]
 

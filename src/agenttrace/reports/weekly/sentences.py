@@ -103,7 +103,7 @@ def where(problem: Problem, quote: Quoter) -> str:
     agents, workflows = (
         listed(quote(name) for name, _ in counts) for counts in (problem.agents, problem.workflows)
     )
-    return f"{agents}, in {workflows}" if agents else workflows
+    return f"{agents}, in {workflows}" if agents and agents != workflows else workflows
 
 
 def show_command(report: Report, run_id: str) -> str:
