@@ -3,7 +3,7 @@
 import re
 import weakref
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -66,32 +66,33 @@ class BodyTap:
         if not self._reading:
             self._watcher.finish()
 
+    @contextmanager
+    def _one_read(self) -> Iterator[None]:
+        self._reading = True
+        try:
+            yield
+        except BaseException as error:
+            self._watcher.finish(error)
+            raise
+        finally:
+            self._reading = False
+
     def _passed(self, chunks: Any) -> Iterator[bytes]:
         with closing(chunks):
             while True:
-                self._reading = True
-                try:
-                    chunk = next(chunks)
-                except StopIteration:
-                    self._watcher.finish()
-                    return
-                except BaseException as error:
-                    self._watcher.finish(error)
-                    raise
-                self._reading = False
+                with self._one_read():
+                    chunk = next(chunks, None)
+                if chunk is None:
+                    break
                 yield self._watcher.saw(chunk)
+        self._watcher.finish()
 
     async def _apassed(self, chunks: Any) -> AsyncIterator[bytes]:
         async with aclosing(chunks):
             while True:
-                self._reading = True
-                try:
-                    chunk = await anext(chunks)
-                except StopAsyncIteration:
-                    self._watcher.finish()
-                    return
-                except BaseException as error:
-                    self._watcher.finish(error)
-                    raise
-                self._reading = False
+                with self._one_read():
+                    chunk = await anext(chunks, None)
+                if chunk is None:
+                    break
                 yield self._watcher.saw(chunk)
+        self._watcher.finish()

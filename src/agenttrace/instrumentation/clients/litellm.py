@@ -3,6 +3,7 @@
 litellm fills gaps in a provider's usage with unmarked guesses, which are told apart here.
 """
 
+import os
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,7 @@ from agenttrace.instrumentation.patching import Patches
 from agenttrace.instrumentation.wire import Format, chat, responses
 from agenttrace.instrumentation.wire.common import fields
 
+_OWN_SPAN = "USE_OTEL_LITELLM_REQUEST_SPAN"
 _FUNCTIONS: dict[str, tuple[Format, tuple[str, ...]]] = {
     "completion": (chat, ("model", "messages")),
     "responses": (responses, ("input", "model")),
@@ -42,6 +44,10 @@ def patch(patches: Patches, litellm: ModuleType) -> None:
         begin = partial(_begin, known, wire, positional)
         patches.wrap_everywhere(litellm, name, recorder(begin, _settle, is_async=False))
         patches.wrap_everywhere(litellm, f"a{name}", recorder(begin, _settle, is_async=True))
+    # Or its own OpenTelemetry callback would write to our span, which has ended by then, and make none.
+    if _OWN_SPAN not in os.environ:
+        os.environ[_OWN_SPAN] = "true"
+        patches.on_undo(lambda: os.environ.pop(_OWN_SPAN, None))
     patches.on_import("litellm.llms.anthropic.chat.transformation", partial(_patch_claude_usage, patches))
 
 
