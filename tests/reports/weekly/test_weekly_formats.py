@@ -89,6 +89,11 @@ def test_a_week_that_is_not_over_is_not_a_saving():
     assert "down" not in text
 
 
+def test_the_command_for_a_padded_id_names_one_run():
+    padded = "0" * 16 + "a1b2c3d4e5f60718"
+    assert f"`agenttrace show {padded}`" in post([run(findings=[alarm()], id=padded)])
+
+
 def test_the_parts_of_a_change_add_up_as_printed():
     random = Random(2)
     for _ in range(300):

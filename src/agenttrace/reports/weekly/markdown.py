@@ -69,7 +69,7 @@ def _fix(report: Report, rank: int, problem: Problem) -> str:
         lines.append(f"For example: {_code(finding.message, MESSAGE_CHARS)}")
         lines += [f"Fix: {_code(finding.fix, MESSAGE_CHARS)}"] if finding.fix else []
     first, *others = problem.examples
-    also = ", or " + " or ".join(_code(run_id[: sentences.ID_CHARS]) for run_id in others) if others else ""
+    also = ", or " + " or ".join(_code(sentences.reference(run_id)) for run_id in others) if others else ""
     lines.append(f"See {_command(report, first)}{also}")
     return "\n   - ".join(lines)
 

@@ -37,7 +37,7 @@ def _period_warnings(report: Report) -> Iterator[str]:
     name = unit(report)
     if not report.trend.before.runs:
         yield f"The {name} before has no runs, so there is nothing to compare with."
-    if report.unfinished:
+    elif report.unfinished:
         yield f"This {name} is not over, so its totals are not compared with the one before."
     elif silent := report.silent_days:
         yield (
@@ -106,8 +106,13 @@ def where(problem: Problem, quote: Quoter) -> str:
     return f"{agents}, in {workflows}" if agents and agents != workflows else workflows
 
 
+def reference(run_id: str) -> str:
+    """Enough of an id to find the run among millions. A 64-bit id starts with zeros, which tell nothing."""
+    return run_id[: len(run_id) - len(run_id.lstrip("0")) + ID_CHARS]
+
+
 def show_command(report: Report, run_id: str) -> str:
-    return f"agenttrace show {run_id[:ID_CHARS]} {report.show_arguments}".strip()
+    return f"agenttrace show {reference(run_id)} {report.show_arguments}".strip()
 
 
 def anomaly(item: Anomaly, quote: Quoter) -> str:
