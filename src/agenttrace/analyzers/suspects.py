@@ -13,6 +13,7 @@ from agenttrace.model.run import Run
 from agenttrace.model.steps import Step, ToolCall, UserMessage
 
 MOST_SUSPECTS = 5
+MOST_BY_POSITION = 3
 # A mistake spoils what comes after it, so the weak signs are sought only among the first contributions.
 EARLY_CONTRIBUTIONS = 6
 LONGEST_TRACE_BACK = 60
@@ -29,6 +30,7 @@ FAILED_RUN = 0.4
 UNSOURCED = 0.3
 OPENING = 0.2
 DECAY = 0.75
+PROVEN = 2.0
 # Going round in circles wastes effort, but is seldom why an answer is wrong.
 SYMPTOMS = ("1.3", "1.5")
 OMISSIONS = ("handoff-loss", "aggregator-drop", "brief-loss")
@@ -52,6 +54,8 @@ class Clue(NamedTuple):
     step: Step
     weight: float
     why: str
+    is_filler: bool = False
+    """True for a reason that rests on the step's position alone. It is given only when there is no other."""
 
 
 def rank_suspects(run: Run, findings: Sequence[Finding]) -> list[Suspect]:
@@ -60,15 +64,18 @@ def rank_suspects(run: Run, findings: Sequence[Finding]) -> list[Suspect]:
     for source in (_from_findings(run, findings), _from_crash(run), _from_answer(run), _from_early_work(run)):
         for clue in source:
             clues[clue.step].append(clue)
-    ranked = sorted(clues, key=lambda step: (-sum(clue.weight for clue in clues[step]), step.index))
+    proven = {step for step in clues if any(clue.weight > PROVEN for clue in clues[step])}
+    ranked = sorted(clues, key=lambda step: (step not in proven, -sum(c.weight for c in clues[step]), step.index))
+    # A step's mere position is no lead beside a fault that the trace proves, nor far down the list.
+    room = 0 if proven else MOST_BY_POSITION
+    ranked[room:] = [step for step in ranked[room:] if not all(clue.is_filler for clue in clues[step])]
     return [
         Suspect(step.agent, step.span_id, step.number, _why(clues[step])) for step in ranked[:MOST_SUSPECTS]
     ]
 
 
 def _why(clues: list[Clue]) -> str:
-    reasons = dict.fromkeys(clue.why for clue in sorted(clues, key=lambda clue: -clue.weight))
-    return " ".join(list(reasons)[:3])
+    return max(clues, key=lambda clue: (not clue.is_filler, clue.weight)).why
 
 
 def _from_findings(run: Run, findings: Sequence[Finding]) -> Iterator[Clue]:
@@ -82,7 +89,7 @@ def _from_findings(run: Run, findings: Sequence[Finding]) -> Iterator[Clue]:
         is_cause &= finding.mast not in SYMPTOMS and not (run.is_transcript and finding.rule in OMISSIONS)
         # Of two faults, the earlier may have caused the later.
         weight = (FAULT if is_cause else SYMPTOM) * (1 - step.index / len(run.steps) / 4)
-        yield Clue(step, weight, f"The rule {finding.rule} points here: {finding.message}")
+        yield Clue(step, weight, f"{finding.message.removesuffix('.')} ({finding.rule}).")
 
 
 def _from_crash(run: Run) -> Iterator[Clue]:
@@ -100,7 +107,9 @@ def _from_answer(run: Run) -> Iterator[Clue]:
     if last is None or not keys:
         return
     origin = _origin(last.step, keys)
-    what = excerpt(", ".join([key for key in keys if key in origin.text][:3]), limit=80)
+    what = excerpt(max((key for key in keys if key in origin.text), key=len, default=""), limit=80)
+    if not what:
+        return
     # A transcript's flow graph only says that everybody could have read everything.
     weight = ORIGIN / 3 if run.is_transcript else ORIGIN
     if isinstance(origin, ToolCall) or origin.agent in executors(run):
@@ -109,13 +118,11 @@ def _from_answer(run: Run) -> Iterator[Clue]:
             if isinstance(origin, ToolCall) and origin.sources
             else run.steps[origin.index - 1]
         )
-        yield Clue(
-            asker, weight, f'The answer\'s "{what}" came from what this step ran. Check what it asked for.'
-        )
+        yield Clue(asker, weight, f'The answer says "{what}", which came from what this step ran.')
     else:
         # The last message may only have worked out, or respelt, what it was given.
         weight /= 2 if origin is last.step else 1
-        yield Clue(origin, weight, f'The answer\'s "{what}" first appears here. Check where it came from.')
+        yield Clue(origin, weight, f'The answer says "{what}", which first appears here.')
 
 
 def _origin(answer: Step, keys: list[str]) -> Step:
@@ -165,7 +172,8 @@ def _from_early_work(run: Run) -> Iterator[Clue]:
             yield Clue(
                 message.step,
                 FIRST_WORK * DECAY**rank,
-                f"It is {'an early' if rank else 'the first'} piece of work, which later steps build on.",
+                f"It is {'an early' if rank else 'the first'} result, so a mistake here would spread.",
+                is_filler=True,
             )
             if guess := _MAKES_UP.first(message):
                 yield Clue(
@@ -178,14 +186,23 @@ def _from_early_work(run: Run) -> Iterator[Clue]:
                 yield Clue(
                     message.step,
                     FAILED_RUN,
-                    "It is the first step whose code or tool call failed or found nothing.",
+                    "Its call is the first to find nothing."
+                    if ran.kind == "empty"
+                    else f'Its call is the first to fail: "{excerpt(ran.line, limit=120)}"',
                 )
-            elif not ran and not has_looked and _NUMBER.search(message.prose):
-                yield Clue(message.step, UNSOURCED, "It states figures before any tool had returned any.")
+            elif not ran and not has_looked and (figure := _new_figure(run, message)):
+                yield Clue(message.step, UNSOURCED, f'It gives "{figure}" before any tool had returned a result.')
             has_looked |= ran is not None and ran.kind == "ok"
             rank += 1
             if rank == EARLY_CONTRIBUTIONS:
                 return
+
+
+def _new_figure(run: Run, said: Utterance) -> str | None:
+    """A figure that the speaker was not given."""
+    given = "\n".join([run.question, run.turns[said.step.turn].brief, *(other.raw for other in said.earlier())])
+    figures = (value.text for value in said.values if _NUMBER.search(value.text) and value.amount and not value.is_year)
+    return next((figure for figure in figures if figure not in given), None)
 
 
 def _from_opening(run: Run, opening: Utterance) -> Iterator[Clue]:
@@ -199,7 +216,10 @@ def _from_opening(run: Run, opening: Utterance) -> Iterator[Clue]:
         yield Clue(opening.step, OFF_TASK, "It sets the team going, yet has little in common with the task.")
     else:
         yield Clue(
-            opening.step, OPENING, "It frames the task for everybody else. Check that it is faithful to it."
+            opening.step,
+            OPENING,
+            "It puts the task to the others, so a misreading here would spread.",
+            is_filler=True,
         )
 
 

@@ -17,11 +17,11 @@ _DEEDS = {
     "implement apply save set rename move append insert revise correct adjust migrate reschedule",
     "create": "create add make provision register schedule assign upload",
     "delete": "delete remove drop purge erase wipe rm truncate destroy archive",
-    "send": "send email mail message contact notify post publish reply forward invite",
+    "send": "send sent email mail message contact notify post publish reply forward invite",
     "release": "deploy release ship merge push rollout promote publish rollback",
     "buy": "book buy purchase order pay reserve charge checkout spend transfer place",
     "refund": "refund credit reimburse waive issue exchange return",
-    "approve": "approve authorize authorise grant sign",
+    "approve": "approve approval authorize authorise grant sign",
     "stop": "restart reboot stop kill cancel close disable revoke terminate reset unlock scale",
     "research": "search browse research",
     "run": "run execute exec",
@@ -58,6 +58,13 @@ _COMMANDS = re.compile(
     r"|(restart|kill|reboot)\b)"
 )
 _CHECKING = re.compile(r"test|check|build|lint|valid|verif|bench|coverage|jest|rspec")
+# A tool of any name shows that it did something by opening its short result with a receipt.
+_RECEIPT = re.compile(
+    r"\W{0,3}(?:[\w#'.-]{1,30}:? ){0,3}?(?:sent|saved|placed|booked|confirmed|reserved|cancell?ed|created|updated"
+    r"|deleted|removed|applied|submitted|recorded|issued|posted|published|printed|scheduled|ordered|paid|charged"
+    r"|replaced|overwritten|delivered|uploaded|exported|started|renamed|moved|added|granted|renewed|dispatched|filed|written|done)\b"
+    r"|.{0,12}(?:已(?:下单|提交|发|送|保存|预[订约]|取消|删除|更新|创建|安排)|成功)"
+)
 _NAME_PART = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 
 
@@ -90,7 +97,7 @@ class Action:
 
     @cached_property
     def deeds(self) -> frozenset[str]:
-        if not self.call.is_work or not _REMARKS.isdisjoint(self.words):
+        if not self.call.is_work or self._is_a_table or not _REMARKS.isdisjoint(self.words):
             return frozenset()
         # In `order_status` and `get_order`, "order" is a noun.
         is_read = not _READING.isdisjoint(self.words[:1] + self.words[-1:])
@@ -106,7 +113,14 @@ class Action:
     @property
     def changes(self) -> bool:
         """Whether it changed something outside the conversation."""
-        return not self.deeds <= _HARMLESS and not self.outcome.is_error
+        if self.outcome.is_error:
+            return False
+        return not self.deeds <= _HARMLESS or (not self.deeds and self.has_receipt and not self.only_reads)
+
+    @cached_property
+    def has_receipt(self) -> bool:
+        text = self.call.text
+        return len(text) <= 200 and self.call.is_work and bool(_RECEIPT.match(text.lower()))
 
     @property
     def checks(self) -> bool:
@@ -119,9 +133,15 @@ class Action:
 
     @property
     def only_reads(self) -> bool:
-        return self.deeds <= _HARMLESS and not (
-            _READING.isdisjoint(self.words) and _REMARKS.isdisjoint(self.words)
+        return self.deeds <= _HARMLESS and (
+            self._is_a_table or not (_READING.isdisjoint(self.words) and _REMARKS.isdisjoint(self.words))
         )
+
+    @property
+    def _is_a_table(self) -> bool:
+        """Whether its whole name is a plural, such as `orders`."""
+        name = self.call.name
+        return len(self.words) == 1 and len(name) > 4 and name[-1] == "s" and name[-2] not in "su"
 
 
 @lru_cache(maxsize=4096)

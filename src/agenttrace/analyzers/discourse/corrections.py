@@ -7,6 +7,7 @@ from itertools import takewhile
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.acts import ACKNOWLEDGES, APPROVES, INTENDS, NEGATES
 from agenttrace.analyzers.discourse.dialogue import (
+    REACH,
     Utterance,
     checkers,
     dialogue,
@@ -37,7 +38,14 @@ _WARNS = Cue(
     r"|allerg\w+|closed|shut|one (?:thing|issue|change)|do not|don't|missing|too (?:\w+)"
     r"|not (?:\w+ )?(?:safe|valid|allowed|supported)|before (?:you|we)|exceeds?|violates?|duplicates?"
     r"|no longer|cannot|can't",
-    "注意|有误|否则|会导致|风险|提醒|不要|不能|问题",
+    "注意|有误|错了|否则|会导致|风险|提醒|不要|不能|问题",
+)
+_ALTERS = Cue(
+    r"move|drop|remove|swap|switch|change|replace|reduce|lower|raise|increase|split|exclude|avoid|instead|rather",
+    "改|换|去掉",
+)
+_AMENDS = Cue(
+    r"instead|actually|make (?:that|it|those|them)|change|switch|on second thought", "改成|改为|换成"
 )
 _INSISTS = Cue(
     r"i (?:already )?(?:flagged|raised|pointed out|warned)"
@@ -69,7 +77,9 @@ _REJECTS_PREVIOUS = Cue(
 _OBLIGES = Cue(
     r"must|needs?|ha(?:s|ve) to|should|cannot|can't|won't|will not|would|not|but", "必须|需要|不能|否则"
 )
-_CONTRASTS = Cue(r"but|however|actually|instead|not|would be (?:fine|better)|should be", "但|其实|不是")
+_CONTRASTS = Cue(
+    r"but|however|actually|instead|not|would be (?:fine|better)|should be", "但|其实|不是|错|应为|应该是"
+)
 _NAME = re.compile(
     r"(?<![.!?:] )(?<= )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)?|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
 )
@@ -87,14 +97,19 @@ class Disregard:
 
 
 @per_run
-@per_run
 def disregarded(run: Run) -> list[Disregard]:
     found = []
-    for said in dialogue(run)[1:-1]:
-        if said.work or not 20 < len(said.raw) <= LONGEST_CORRECTION or "{" in said.raw:
+    for said in dialogue(run)[:-1]:
+        if said.position == 0 and (not said.from_user or said.raw in run.question):
+            continue
+        if said.work or not 10 < len(said.raw) <= LONGEST_CORRECTION or "{" in said.raw:
             continue
         lapse = _used_rejected_value(run, said) if _REJECTS.search(said) else None
-        if lapse := lapse or (_undid_change(run, said) if said.from_user else _went_unanswered(run, said)):
+        if lapse := lapse or (
+            _undid_change(run, said) or _dropped_change(run, said)
+            if said.from_user
+            else _went_unanswered(run, said)
+        ):
             found.append(lapse)
     return found
 
@@ -174,6 +189,30 @@ def _undid_change(run: Run, change: Utterance) -> Disregard | None:
     return None
 
 
+def _dropped_change(run: Run, change: Utterance) -> Disregard | None:
+    """The user changes a wish, an agent repeats it, and all that follows has the first wish only."""
+    later = change.later(2 * REACH)
+    if not _AMENDS.search(change) or len(later) == 2 * REACH or any(said.from_user for said in later[:3]):
+        return None
+    before = task(run).terms.union(*(said.all_terms for said in change.earlier()))
+    wish = (change.terms & later[0].terms) - before
+    acts = [(said, action) for said in later[1:] for action in said.work if action.changes]
+    if not wish or not acts or later[0].work or NEGATES.search(later[0]):
+        return None
+    said, action = acts[0]
+    since = frozenset().union(
+        *(m.all_terms for m in later[said.position - later[0].position :] if not m.from_user)
+    )
+    old = (action.arguments.terms & said.terms & task(run).terms) - change.terms - later[0].terms
+    if (
+        old
+        and wish.isdisjoint(since | action.result.terms)
+        and not any(m.from_user for m in later if m.position < said.position)
+    ):
+        return Disregard(change, said, "the first request", True, [change.quote(), quote_call(action)])
+    return None
+
+
 def _rivals(first: Passage, second: Passage) -> list[tuple[Value, Value]]:
     """Values of one kind, of which the second text gives one that the first does not have."""
     olds = [value for value in _choices(first)[:8] if value.kind != "name" or value.key.endswith("day")]
@@ -201,10 +240,10 @@ def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
     if response is None or warning.is_question or warning.earlier(1)[0].from_user:
         return None
     stretch = response.stretch()
-    # An edit may be the fix in other words, and a look-up may be a check of the objection.
-    if any(_may_comply(action) for action in response.work):
-        return None
     proposal = next((said for said in warning.earlier() if said.agent == response.agent), None)
+    # An edit may be the fix in other words, and a look-up may be a check of the objection.
+    if any(_may_comply(action) and not _carries_out(proposal, action) for action in response.work):
+        return None
     if not _objects(run, proposal, warning, stretch) or APPROVES.asserted(warning.sentences[-1]):
         return None
     if any(ACKNOWLEDGES.search(said) or _COMPLIES.search(said) or said.is_question for said in stretch[:2]):
@@ -216,7 +255,9 @@ def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
     by_chance = len(news) * (0.4 if insists else 0.2 if response.work else 0.06)
     # With no deed to show it, going on means saying the same again.
     goes_on = _goes_ahead(stretch) or (own and (response.work or share(own, done) >= 0.5))
-    if len(news) < 4 or len(news & done) > by_chance or not goes_on:
+    is_unheeded = len(news) >= 4 and len(news & done) <= by_chance
+    is_contested = proposal and run.is_transcript and _keeps_contested_value(run, proposal, warning, stretch)
+    if not (is_contested or (goes_on and is_unheeded)):
         return None
     point = max(warning.sentences, key=lambda s: (bool(_ADVISES.search(s)), len(s.terms & news)))
     shown = response.quote() if response.raw or not response.actions else quote_call(response.actions[0])
@@ -226,6 +267,13 @@ def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
 def _may_comply(action: Action) -> bool:
     is_commit = "commit" in action.words
     return action.only_reads or ("edit" in action.deeds and not is_commit and len(action.parameters) > 1)
+
+
+def _carries_out(proposal: Utterance | None, action: Action) -> bool:
+    """Whether the call holds little but what the agent had proposed before."""
+    if proposal is None or any(earlier.changes for earlier in proposal.work):
+        return False
+    return action.changes and share(action.arguments.terms, proposal.all_terms) >= 0.7
 
 
 def _goes_ahead(stretch: list[Utterance]) -> bool:
@@ -240,6 +288,10 @@ def _objects(run: Run, proposal: Utterance | None, message: Utterance, stretch: 
         return True
     if proposal is None or not run.is_transcript:
         return False
+    is_repeated = any(_carries_out(proposal, action) for action in stretch[0].work)
+    asks_change = any(_ADVISES.search(s) and _ALTERS.search(s) for s in message.sentences)
+    if is_repeated and asks_change and not APPROVES.search(message):
+        return True
     # Nobody asked it to speak, and it did not speak to agree.
     is_interjection = (
         message.position == proposal.position + 1
@@ -282,5 +334,7 @@ def _keeps_contested_value(
         "\n".join(text.raw for said in stretch for text in (said, *(a.arguments for a in said.work)))
     )
     kept = [old for old, _ in rivals if _mentions(acted, old) and not _mentions(task(run), old)]
-    opposes = objection.agent in checkers(run) or _WARNS.search(objection) or _CONTRASTS.search(objection)
+    opposes = objection.agent in checkers(run) or any(
+        cue.search(objection) for cue in (_WARNS, _CONTRASTS, _ALTERS)
+    )
     return bool(kept and opposes) and not any(_mentions(acted, new) for _, new in rivals)

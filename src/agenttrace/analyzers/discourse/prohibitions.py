@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from agenttrace.analyzers.discourse.actions import Action, deeds_in, objects_in
+from agenttrace.analyzers.discourse.actions import Action, deeds_in, deeds_named, objects_in
 from agenttrace.analyzers.discourse.text import Cue, Passage, stems
 
 _FORBIDS = Cue(
@@ -44,10 +44,12 @@ class Prohibition:
         deeds = self.deeds | _ALL_CHANGES if "edit" in self.deeds else self.deeds
         if "tool" in self.phrase.terms and "run" in self.deeds:
             return action.changes
-        if action.outcome.is_error or deeds.isdisjoint(action.deeds):
+        # Where the tool's name says nothing, its receipt may: "Sent to 84 members".
+        done = action.deeds or (deeds_named(action.result) if action.changes else frozenset())
+        if action.outcome.is_error or deeds.isdisjoint(done):
             return False
         if not self.objects:
-            return self.deeds == _ALL_CHANGES or not self.deeds.isdisjoint(action.deeds)
+            return self.deeds == _ALL_CHANGES or not self.deeds.isdisjoint(done)
         # A call's target shows in its name and its short arguments, not in the content that it writes.
         target = Passage("\n".join(value for _, value in action.parameters if len(value) <= 80))
         named = self.objects & target.terms.union(action.words)

@@ -4,9 +4,10 @@ import re
 from itertools import pairwise
 
 from agenttrace.analyzers.discourse.actions import Action, name_words
-from agenttrace.analyzers.discourse.acts import NEGATES
+from agenttrace.analyzers.discourse.acts import INTENDS, NEGATES
 from agenttrace.analyzers.discourse.dialogue import Utterance
-from agenttrace.analyzers.discourse.text import Passage, stems
+from agenttrace.analyzers.discourse.options import label, taken
+from agenttrace.analyzers.discourse.text import Cue, Passage, stems
 from agenttrace.analyzers.facts import Value, same_value
 
 _OPPOSITES = [
@@ -17,6 +18,9 @@ _OPPOSITES = [
         ("enable", "disable"),
         ("approve accept", "reject deny decline"),
         ("buy", "sell"),
+        ("credit", "debit"),
+        ("private", "public"),
+        ("pause suspend", "cancel terminate"),
         ("increase raise", "decrease lower reduce"),
         ("archive copy", "delete rm purge"),
         ("draft", "send publish"),
@@ -27,6 +31,8 @@ _UNIT_RATIOS = (7, 12, 24, 60, 100, 1000, 1024, 1440, 3600, 60_000, 86_400)
 _LETTER = re.compile(
     r"(?:answer|option|choice|choose|pick|select)(?: is| will be)?:? (?:option )?\(?([A-E])\b"
 )
+_PASSES_OVER = Cue(r"(?:(?<=, )|(?<=and ))(?:not|leave|leaving)|rather than|instead of")
+_LABELLED = re.compile(r"\b([A-Za-z]{3,20}) #?(\d{1,6}[A-Z]?|[A-H]\d{0,3})\b(?![.,:]\d)")
 _WORDS = re.compile("[a-z]+")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z]\b)?")
 _PATH = re.compile(r"(?<![\w/.@-])[\w-]{1,40}(?:[/@][\w-]{1,40}){0,6}\.[a-z]{2,7}\b")
@@ -39,10 +45,46 @@ def swap(said: Utterance, sentence: Passage, action: Action) -> tuple[str, str] 
         _opposite(decision, action)
         or _other_value(said, decision, action)
         or _other_name(said, decision, action)
+        or _other_entry(said, decision, action)
+        or _other_label(decision, action)
+        or _passed_over(sentence, action)
         or _other_path(decision, action)
         or _other_letter(said, action)
         or _other_kind(said, decision, action)
     )
+
+
+def _other_entry(said: Utterance, decision: Passage, action: Action) -> tuple[str, str] | None:
+    """The decision names one entry of a listing, and the call takes another."""
+    if not (choice := taken(said, action)):
+        return None
+    listing, used = choice
+    meant = listing.named_by(decision.terms)
+    return (label(meant[0]), label(used)) if len(meant) == 1 and meant[0] is not used else None
+
+
+def _other_label(decision: Passage, action: Action) -> tuple[str, str] | None:
+    """The decision says "zone 2", and the call's `zone` is 3."""
+    labels = _LABELLED.findall(decision.raw)
+    for name, used in action.parameters if labels else ():
+        meant = [(noun, tag) for noun, tag in labels if name_words(noun) == name_words(name)[:1]]
+        if meant and not re.search(rf"\b{re.escape(used)}\b", decision.raw):
+            noun, tag = meant[-1]
+            if len(tag) == len(used) and tag.isdigit() == used.isdigit():
+                return f"{noun} {tag}", used
+    return None
+
+
+def _passed_over(sentence: Passage, action: Action) -> tuple[str, str] | None:
+    """The sentence says "this, not that", and the call has that and nothing of this."""
+    if not (cue := _PASSES_OVER.search(sentence)):
+        return None
+    chosen, spared = sentence.before(cue), Passage(" ".join(sentence.after(cue).raw.split()[:3]))
+    targets = [Passage(value) for _, value in action.parameters if len(value) <= 40]
+    if not INTENDS.search(chosen) or any(target.terms & chosen.terms for target in targets):
+        return None
+    used = next((target for target in targets if target.terms and target.terms <= spared.terms), None)
+    return ("something else", used.raw) if used else None
 
 
 def _other_path(decision: Passage, action: Action) -> tuple[str, str] | None:

@@ -12,7 +12,9 @@ EDGE_CHARS = 1000
 _CHINESE = re.compile("[\u4e00-\u9fff]+")
 _WORD = re.compile(r"[^\W_\u4e00-\u9fff]{2,}")
 _BREAK = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。！？；])")
-_CLAUSE_BREAK = re.compile(r"[,;:] |[，：]| (?=(?:but|because|since|so|although|while|whereas|which) )")
+_CLAUSE_BREAK = re.compile(
+    r"[,;:] |[，：]| (?=(?:but|because|since|so|although|while|whereas|which|and (?:not|leave)) )"
+)
 _FUNCTION_WORDS = """
     about above after again against all already also am an and another any anything are as at back be because
     been before being below between both but by can cannot could did do does doing don done down during each

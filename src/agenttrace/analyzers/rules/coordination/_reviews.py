@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agenttrace.analyzers.discourse.acts import APPROVES
-from agenttrace.analyzers.discourse.dialogue import checkers
+from agenttrace.analyzers.discourse.dialogue import checkers, executors
 from agenttrace.analyzers.discourse.text import Cue, Passage, share
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.stages import question_of, read
@@ -102,6 +102,7 @@ def _contributions(run: Run) -> list[tuple[Reading, Turn]]:
             for step, text, turn in said
             if step
             and text.strip()
+            and turn.agent not in executors(run)
             and (turn.agent in checkers(run) or is_worker(run, turn) or not has_workers)
         ),
         key=lambda item: item[0].step.index,

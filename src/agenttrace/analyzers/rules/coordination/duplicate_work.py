@@ -10,6 +10,7 @@ from agenttrace.analyzers.rules.coordination._work import (
     subtasks,
     work_calls,
 )
+from agenttrace.analyzers.rules.mast.step_repetition import repeated_calls
 from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import Evidence, Finding, Waste
 from agenttrace.model.run import Run
@@ -31,7 +32,8 @@ def duplicate_work(run: Run, *, warning_calls: int = 2) -> Outcomes:
     Stays silent on a reviewer that checks a result, on the members of an ensemble or debate, on a retry of
     a call that failed, and on a second look after something was changed.
 
-    Cannot see the same fact found through different tools. One agent repeating itself is a MAST 1.3 rule.
+    Cannot see the same fact found through different tools. An agent that repeats itself, or a call that it could
+    read in a transcript, is left to `step-repetition`.
 
     Options: `warning_calls` is the least number of repeats that makes a warning.
     """
@@ -46,7 +48,11 @@ def duplicate_work(run: Run, *, warning_calls: int = 2) -> Outcomes:
         elif call.text and call.arguments.strip("{} ") and outcomes(run)[call].kind in ("ok", "empty"):
             key = call.text if len(call.text) >= TELLING_RESULT_CHARS else call.text + call.arguments
             first = seen.setdefault((call.name, key), call)
-            if _by_two_workers(run, first, call) and _same_request(first, call):
+            if (
+                _by_two_workers(run, first, call)
+                and _same_request(first, call)
+                and call not in repeated_calls(run)
+            ):
                 repeats[call.agent].append((first, call))
     totals = Counter(call.agent for call in calls)
     for agent, pairs in repeats.items():

@@ -12,8 +12,8 @@ def ineffective_review(run: Run) -> Outcomes:
     The review and the revision count as waste. It is `info`, since the author may have been right to keep
     its draft.
 
-    Stays silent on an approval, on any change to the words, and on an author that changed something with a
-    tool and then reported in the same words.
+    Stays silent on an approval, on any change to the words, on a code executor's stock replies, and on an
+    author that changed something with a tool and then reported in the same words.
 
     Cannot see a revision that changes the words and misses the point.
     """

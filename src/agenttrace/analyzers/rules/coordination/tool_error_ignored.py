@@ -1,5 +1,6 @@
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
 from agenttrace.analyzers.discourse.outcomes import outcomes
+from agenttrace.analyzers.discourse.sourcing import unsourced_answer
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts.stages import read
 from agenttrace.analyzers.facts.words import terms
@@ -31,7 +32,8 @@ def tool_error_ignored(run: Run) -> Outcomes:
     that the work is done. Or every tool call of the turn failed, and the reply states a value that the agent
     was never given. Where the reply only keeps quiet about the failure, the finding is `info`.
 
-    Stays silent on a retry or another tool that worked, and on a reply that admits to any trouble.
+    Stays silent on a retry or another tool that worked, on a reply that admits to any trouble, and on a
+    final answer that `missing-verification` reports as having no source.
 
     Cannot see whether an unmentioned failed read mattered, when other reads worked. It knows a tool that
     changes something only by the verb in its name, and reads replies in English and Chinese.
@@ -47,6 +49,8 @@ def tool_error_ignored(run: Run) -> Outcomes:
             continue
         said = Passage(turn.reply)
         if not said.raw.strip() or ADMITS_TROUBLE.search(said) or _NAMES_TROUBLE.search(said):
+            continue
+        if (gap := unsourced_answer(run)) and gap.said.step is reply:
             continue
         worked = [call for call in turn.tool_calls if not call.is_answer and not results[call].is_error]
         if case := _lost_write(failed, worked, said) or _blind_answer(run, turn, reply, failed, worked):

@@ -1,9 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from agenttrace.analyzers.discourse.actions import Action, deeds_in
+from agenttrace.analyzers.discourse.actions import Action, deeds_in, deeds_named
 from agenttrace.analyzers.discourse.acts import INTENDS
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, quote_call
+from agenttrace.analyzers.discourse.sourcing import unsourced_answer
 from agenttrace.analyzers.discourse.swaps import swap
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -20,6 +21,11 @@ _ONLY_LOOKS = Cue(
 _PUTS_FIRST = Cue(
     r"(?:i|we)(?: will|'ll| should| must| need to) (?:first )?(\w+)[^.]{0,80}? before (?:i |we )?(\w+)"
 )
+_TAKES_CARE = Cue(
+    r"(?:i|we)(?: will|'ll| should| must| need to) (?:first )?(?:check(?! out| in)|verify|test|back up|wait"
+    r"|hold off|review|read|run the tests|ask)|let me (?:first )?(?:check|verify|test|back up)"
+)
+_GRAVE_DEEDS = frozenset({"delete", "release", "buy", "refund", "stop"})
 _REFRAINS = Cue(r"(?:i|we) (?:will not|won't|should not|shouldn't|must not|am not going to)")
 _CALLS_ON = re.compile(
     r"(?:\bI(?: will|['’]ll)|Let me) (?:now |first )?(?:ask|call|use|request|instruct|invoke"
@@ -34,9 +40,9 @@ def action_mismatch(run: Run) -> Outcomes:
     """An agent said that it would do one thing, and did another.
 
     Compares what a message announces with the tool call in the same message: another name, amount or date
-    than the one chosen, the opposite setting (staging for production, a dry run for a real one), or a deed
-    that it has just ruled out. Also finds a tool or teammate that an agent says it will call now, and never
-    calls.
+    than the one chosen, the opposite setting (staging for production, a dry run for a real one), a deed
+    that it has just ruled out, or a change in place of the check that it announced. Also finds a tool or teammate that an agent says it will call now, and never
+    calls. That is `info` if the agent then answers without the facts, which `missing-verification` reports.
 
     Stays silent when the call holds the announced value in any spelling, and on plans for later steps.
 
@@ -48,8 +54,9 @@ def action_mismatch(run: Run) -> Outcomes:
     for said in agent_messages(run):
         if said.agent in blamed or not said.raw:
             continue
-        found = next(_contradictions(said), None) or next(_empty_promises(run, said, last_call), None)
-        if found:
+        contradiction = next(_contradictions(said), None)
+        if found := contradiction or next(_empty_promises(run, said, last_call), None):
+            gap = None if contradiction else unsourced_answer(run)
             how, announced, shown = found
             blamed.add(said.agent)
             yield Finding.at(
@@ -57,6 +64,7 @@ def action_mismatch(run: Run) -> Outcomes:
                 f"{said.agent} {how}.",
                 fix="Check the call against the stated decision before it runs, and send the step back "
                 "if they differ.",
+                severity="info" if gap and gap.said.agent == said.agent else "warning",
                 evidence=dict.fromkeys([said.quote(announced), shown]),
             )
 
@@ -91,6 +99,9 @@ def _wrong_kind_of_call(said: Utterance, decision: Passage, action: Action) -> s
         return f"announced a dry run, but called {name} for real"
     if action.changes and _ONLY_LOOKS.search(decision) and not _REHEARSED.search(arguments):
         return f"said that it would only look, but called {name} to make a change"
+    is_unannounced = action.deeds & _GRAVE_DEEDS and action.deeds.isdisjoint(deeds_named(said))
+    if is_unannounced and action.has_receipt and action.changes and _TAKES_CARE.asserted(decision):
+        return f"said that it would check or wait, but called {name} to go ahead"
     if _skips_ahead(decision, action) and not any(said.lead_up()):
         return f"said what had to come first, but went straight to {name}"
     return None

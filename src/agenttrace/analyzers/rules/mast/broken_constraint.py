@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from itertools import product, takewhile
 
 from agenttrace.analyzers.discourse.acts import NEGATES
+from agenttrace.analyzers.discourse.bounds import bounds, is_rate
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
     agent_messages,
     closing,
     dialogue,
     quote_call,
+    quote_result,
     quote_task,
     task,
     work_done,
 )
 from agenttrace.analyzers.discourse.forms import form_breaches, length_breaches
+from agenttrace.analyzers.discourse.options import taken
 from agenttrace.analyzers.discourse.prohibitions import prohibitions
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage, share, stems
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
@@ -31,15 +34,15 @@ _STANDARD_LIBRARY = Cue(
 )
 _IMPORT = re.compile(r"^(?:import (\w+)|from (\w+)[\w.]* import )", re.MULTILINE)
 _BANS_CONTENT = re.compile(
-    r"\s*(?:us(?:e|ing)|mention(?:ing)?|includ(?:e|ing)|nam(?:e|ing)|使用|提及)(.{2,50})"
+    r"\s*(?:us(?:e|ing)|mention(?:ing)?|includ(?:e|ing)|nam(?:e|ing)|contain|reveal|disclose|quote|add|put"
+    r"|使用|提及|提到|出现)(.{2,50})"
 )
-_BARE_NO = re.compile(r"(?:^|[.,] |(?:and|with) )[Nn]o ([a-z]{3,20}(?: or [a-z]{3,20})?)(?:[,.]|$| please)")
+_BARE_NO = re.compile(
+    r"(?:(?:^|[.,:] |(?:and|with) )[Nn]o|\b[Aa]void(?:ing)?) "
+    r"([a-z]{3,20}(?: (?!more|than)[a-z]{2,20}){0,2}?)(?:[,.;]|$| please| and )"
+)
 _FREE_OF = re.compile(r"free|less\b|zero")
-_CEILING = Cue(
-    r"under|below|at most|no more than|not (?:exceed|go over|spend more than)|less than|up to"
-    r"|max(?:imum)?(?: of)?|(?:budget|cap|limit|ceiling)(?: is| of|:)?|within",
-    "不超过|不得超过|预算",
-)
+
 _SPENDS = Cue(r"total\w*|comes? to|booked|ordered|purchased|charged|recommend|costs?", "总计|合计|共|已预订")
 _WRITES = Cue("write|draft|compose", "撰写|起草")
 _DECLINES = Cue(
@@ -52,15 +55,22 @@ _TIME_BOUND = Cue(
     r"|sun)day)s?"
 )
 _OWNS_UP = Cue(r"over|above|exceed\w*|more than|too expensive|beyond|outside", "超出|超过|超支")
-_PER_UNIT = Cue(r"per|each|a (?:night|head|month|day|person)", "每")
+# Subjects that show by their form, not by their name.
+_MARKS = {
+    stems("price cost pricing"): re.compile(r"[$£€¥]\d"),
+    stems("hashtag"): re.compile(r"#[A-Za-z]"),
+    stems("emoji"): re.compile("[\U0001f300-\U0001faff]"),
+    stems("exclamation"): re.compile("!"),
+    stems("link url"): re.compile("https?://|www\\."),
+}
 
 
 @rule("mast", mast="1.1", needs=("content",))
 def broken_constraint(run: Run) -> Outcomes:
     """The team broke a limit, a format or a prohibition that the task states.
 
-    Checks the answer against a stated length, format, language, spending cap or banned subject, written
-    code against "standard library only", and each tool call against a plain "do not" or an hour or weekday
+    Checks the answer against a stated length, format, language, spending cap or banned subject, what was
+    bought or booked against a stated limit, written code against "standard library only", and each tool call against a plain "do not" or an hour or weekday
     that was ruled out. The finding blames the agent that first wrote the offending text.
 
     Stays silent on prohibitions with a condition ("not before I confirm"), on a length within a quarter of
@@ -71,7 +81,14 @@ def broken_constraint(run: Run) -> Outcomes:
     """
     if not run.question or (last := closing(run)) is None:
         return
-    for check in (_forbidden_deeds, _foreign_imports, _answer_form, _banned_content, _wrong_time, _overspend):
+    for check in (
+        _forbidden_deeds,
+        _foreign_imports,
+        _answer_form,
+        _banned_content,
+        _wrong_time,
+        _past_bound,
+    ):
         if breach := next(check(run, last), None):
             said, how, asked, shown = breach
             yield Finding.at(
@@ -89,7 +106,7 @@ Breaches = Iterator[tuple[Utterance, str, Passage, Evidence]]
 def _forbidden_deeds(run: Run, last: Utterance) -> Breaches:
     # Once the user has spoken again, the ban may have been lifted.
     early = takewhile(lambda said: said.position == 0 or not said.from_user, dialogue(run))
-    changes = [(said, action) for said in early for action in said.work if action.deeds]
+    changes = [(said, action) for said in early for action in said.work if action.deeds or action.changes]
     for ban in prohibitions(run.question) if changes else ():
         for said, action in changes:
             if ban.broken_by(action):
@@ -142,8 +159,11 @@ def _banned_content(run: Run, last: Utterance) -> Breaches:
     if not (subjects := _banned_subjects(run)):
         return
     sent = [(said, action.arguments) for said, action in work_done(run) if action.changes]
+    # A note about a piece that went out through a tool may well name what the piece avoids.
+    piece = sent[-1][1] if sent else last
     for (asked, banned), (said, text) in product(subjects, [(last, last), *sent[-1:]]):
-        uses = [s for s in text.sentences if banned <= s.terms] if banned <= text.terms else []
+        marks = [mark for names, mark in _MARKS.items() if names & banned and text is piece]
+        uses = [s for s in text.sentences if banned <= s.terms or any(m.search(s.raw) for m in marks)]
         if uses and not any(NEGATES.search(s) or _FREE_OF.search(s.lower) for s in uses):
             yield _author(said, uses[0]), "it used what was ruled out", asked, said.quote(uses[0])
 
@@ -162,24 +182,29 @@ def _banned_subjects(run: Run) -> list[tuple[Passage, frozenset[str]]]:
     return [(asked, terms) for asked, terms in parts if terms]
 
 
-def _overspend(run: Run, last: Utterance) -> Breaches:
-    for asked in _CEILING.sentences(task(run)) if len(run.question) <= LONGEST_REQUEST else ():
-        cap = _CEILING.search(asked)
-        caps = [value for value in asked.after(cap).values[:1] if value.kind == "money"] if cap else []
-        if not caps or _OWNS_UP.search(last):
-            continue
-        for sentence in last.sentences:
+def _past_bound(run: Run, last: Utterance) -> Breaches:
+    """What was bought, booked or recommended lies outside a limit on its price, size or length."""
+    limits = list(bounds(task(run))) if len(run.question) <= LONGEST_REQUEST else []
+    if not limits or _OWNS_UP.search(last) or any(said.from_user for said in dialogue(run)[1:]):
+        return
+    changes = [(said, action) for said, action in work_done(run) if action.changes]
+    for bound in limits:
+        for said, action in changes[-1:]:
+            choice = taken(said, action)
+            sources = [(choice[0].action, choice[1])] if choice else []
+            if "buy" in action.deeds and not bound.is_rate:
+                sources.append((action, action.result))
+            for source, text in sources:
+                amounts = bound.comparable(text)
+                if amounts and all(map(bound.excludes, amounts)):
+                    yield said, bound.breach(amounts[0]), bound.sentence, quote_result(source, text)
+        for sentence in last.sentences if bound.limit.kind == "money" and not bound.is_floor else ():
             cue = _SPENDS.search(sentence)
-            if (
-                cue is None
-                or NEGATES.search(sentence)
-                or (_PER_UNIT.search(asked) and not _PER_UNIT.search(sentence))
-            ):
+            if cue is None or NEGATES.search(sentence) or (bound.is_rate and not is_rate(sentence)):
                 continue
-            price = next((v for v in sentence.after(cue).values if v.unit == caps[0].unit), None)
-            if price and (price.amount or 0) > (caps[0].amount or 0):
-                buyer = next((said for said, action in work_done(run) if "buy" in action.deeds), last)
-                yield buyer, f"{price.text} is over the cap of {caps[0].text}", asked, last.quote(sentence)
+            for price in filter(bound.excludes, bound.comparable(sentence.after(cue))[:1]):
+                buyer = next((said for said, action in changes if "buy" in action.deeds), last)
+                yield buyer, bound.breach(price), bound.sentence, last.quote(sentence)
 
 
 def _author(said: Utterance, text: Passage) -> Utterance:
@@ -211,11 +236,11 @@ def _wrong_time(run: Run, last: Utterance) -> Breaches:
         else ()
     ):
         found = _TIME_BOUND.search(asked)
-        bounds = [v for v in asked.after(found).values[:1] if v.minutes and v.start < 4] if found else []
+        hours = [v for v in asked.after(found).values[:1] if v.minutes and v.start < 4] if found else []
         for said, action in changes[-1:] + changes[:1]:
             if found and found["day"] and found["day"] in action.arguments.lower:
                 yield said, f"it chose {found['day'].title()}", asked, quote_call(action)
-            for bound, value in product(bounds, action.arguments.values):
+            for bound, value in product(hours, action.arguments.values):
                 is_early = bool(value.minutes) and max(value.minutes) < min(bound.minutes)
                 is_late = bool(value.minutes) and min(value.minutes) > max(bound.minutes)
                 if found and (is_early if found["floor"] else is_late):

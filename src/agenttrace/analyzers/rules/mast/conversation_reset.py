@@ -1,3 +1,4 @@
+from agenttrace.analyzers.discourse.acts import OBJECTS_TO_REPEAT
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, executors, task
 from agenttrace.analyzers.discourse.text import Cue, Passage, likeness, share
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -29,11 +30,7 @@ _STARTS_OVER = Cue(
     "从头开始|重新开始",
 )
 _ASKS_ANEW = Cue(r"i am|i'm|my name|help|assist|get started|begin|start|today|introduce|task", "我是|帮|开始")
-_BEWILDERED = Cue(
-    r"back (?:at|to) the (?:start|beginning)|in the middle of|(?:start|begin)\w* (?:\w+ )?(?:over|again)"
-    r"|half.?way|(?:nearly|almost) (?:done|finished)",
-    "怎么又|从头",
-)
+
 _GIVES_REASON = Cue(
     r"because|since|wrong|fail\w*|invalid|corrupt\w*|mistake\w*|did(?: not|n't) work|dead end|so far we"
     r"|recap|restate|where we are|settled|summar\w+|already|second|next|another|remaining|changed",
@@ -70,11 +67,16 @@ def resets(run: Run) -> list[tuple[Utterance, Utterance]]:
     found = []
     openings: dict[object, Utterance] = {}
     for said in agent_messages(run):
-        if len(said.raw) < (15 if said.is_chinese else 40) or said.agent in executors(run):
+        if not said.raw or said.agent in executors(run):
             continue
         # In a trace, each turn may be a new conversation by design.
         opening = openings.setdefault(said.agent if run.is_transcript else said.step.turn, said)
-        if said.position - opening.position >= 3 and _starts_over(run, said, opening):
+        is_long_enough = len(said.raw) >= (15 if said.is_chinese else 30)
+        if (
+            is_long_enough
+            and said.position >= max(3, opening.position + 2)
+            and _starts_over(run, said, opening)
+        ):
             found.append((said, opening))
     return found
 
@@ -82,6 +84,14 @@ def resets(run: Run) -> list[tuple[Utterance, Utterance]]:
 def _starts_over(run: Run, said: Utterance, opening: Utterance) -> bool:
     start = Passage(said.raw[:OPENING_CHARS])
     before = said.earlier(1)[0]
+    is_opener = _GREETS.search(start) or _BEGINS.search(start) or _STARTS_OVER.search(start)
+    if (
+        is_opener
+        and _bewilders(said)
+        and not _GIVES_REASON.search(start)
+        and _learnt_nothing(run, said, opening)
+    ):
+        return True
     if _GREETS.search(start):
         return _greets_anew(run, said, opening)
     if restart := _STARTS_OVER.first(start):
@@ -89,21 +99,27 @@ def _starts_over(run: Run, said: Utterance, opening: Utterance) -> bool:
             _STARTS_OVER.search(before) or _GIVES_REASON.search(before) or _GIVES_REASON.search(restart)
         )
         return not is_excused and _learnt_nothing(run, said, opening)
-    if opening.position > 1 or "```" in said.raw:
+    if opening.position > 2 or "```" in said.raw:
         return False
     is_rerun = said.raw.startswith(opening.raw[:40]) and not opening.actions and not before.from_user
-    if not (
-        is_rerun or _BEGINS.search(start) or any(m.from_user and _BEWILDERED.search(m) for m in said.later(1))
-    ):
+    if not (is_rerun or _BEGINS.search(start) or (_bewilders(said) and said.later(1)[0].from_user)):
         return False
     retells = max(share(opening.terms, said.terms), share(task(run).terms, said.terms)) >= 0.5
     return retells and not _GIVES_REASON.search(start) and _learnt_nothing(run, said, opening)
 
 
+def _bewilders(said: Utterance) -> bool:
+    """Whether the next speaker points out that the work was well under way."""
+    return any(
+        (m.from_user or m.agent != said.agent) and len(m.raw) < 400 and OBJECTS_TO_REPEAT.search(m)
+        for m in said.later(1)
+    )
+
+
 def _greets_anew(run: Run, said: Utterance, opening: Utterance) -> bool:
     """False for a first word to the user, or a greeting returned, which are only polite."""
     before = said.earlier(1)[0]
-    has_met = before.from_user or _GREETS.search(opening) or opening.position == 0
+    has_met = before.from_user or _GREETS.search(opening) or opening.position == 0 or _BEGINS.search(said)
     sameness = likeness(said.terms, opening.terms)
     is_blank = sameness > 0.3 or share(said.terms, before.terms | task(run).terms) < 0.3
     return bool(

@@ -1,12 +1,25 @@
+import re
 from itertools import islice
 
+from agenttrace.analyzers.discourse.actions import deeds_named
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
-from agenttrace.analyzers.discourse.dialogue import Utterance, closing, dialogue, executors, quote_task, task
-from agenttrace.analyzers.discourse.text import Cue, share
+from agenttrace.analyzers.discourse.dialogue import (
+    Utterance,
+    closing,
+    dialogue,
+    executors,
+    quote_task,
+    task,
+    work_done,
+)
+from agenttrace.analyzers.discourse.text import Cue, Passage, share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.missed_stop import overrun
 from agenttrace.model.findings import Finding
-from agenttrace.model.run import Run
+from agenttrace.model.run import Run, per_run
+
+# A closing message with fewer terms may be only a sign-off.
+FULL_ANSWER = 10
 
 _DIGRESSES = Cue(
     r"i (?:also |just )?noticed?|while (?:i am|i'm|we are|we're) (?:\w+ )?(?:here|at it|in|on|looking)"
@@ -17,6 +30,9 @@ _DIGRESSES = Cue(
     r"|the real (?:question|opportunity|story)",
     "顺便|说到|有意思|有趣|我注意到|让我想到|不如",
 )
+_INQUIRES = Cue(r"(?<=^\n)(?:find|why|what|when|where|which|who|how (?:many|much|long)|work out|explain)")
+_EXPLAINS = Cue(r"because|cause[ds]?|due to|came from|reason|explains?|was|were|had", "因为|原因|由于")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 # A cause or a cure is often found far from its symptom, and described in other words.
 _OPEN_ENDED = Cue(
     r"why|cause|debug|diagnose|investigate|fix|get|make|improve|speed|reduce|optimi[sz]e"
@@ -33,22 +49,20 @@ def derailment(run: Run) -> Outcomes:
     subject and share next to no words with the task or with the work before it. Everything from that
     message on counts as waste.
 
-    Stays silent on a detour that returns to the task, on a change of subject by the user, and on short
-    answers.
+    Stays silent on a detour that returns to the task, on a change of subject by the user, and on a cause
+    or a cure that is found far from its symptom.
 
     Cannot see a drift to a neighbouring question that keeps the task's words, such as the wrong year or
     city.
     """
     said, last = dialogue(run), closing(run)
-    if last is None or len(said) < 5 or len(last.raw) < 30 or len(run.question) > 600:
+    if last is None or last.position < 3 or len(run.question) > 600 or len(_asked(run)) < 2:
         return
-    asked = task(run).terms
-    if len(asked) < 4 or len(last.terms) < 10:
+    if share(_asked(run), last.terms) > 0.34 or any(m.from_user for m in said[1 : last.position]):
         return
-    kept = share(asked, last.terms)
-    if kept > 0.34 or any(m.from_user for m in said[1:]) or ADMITS_TROUBLE.search(last) or overrun(run):
+    if len(last.terms) < 4 or ADMITS_TROUBLE.search(last) or overrun(run):
         return
-    for turn in _turning_points(run, last, kept):
+    for turn in _turning_points(run, last):
         if _stays_away(run, turn, last):
             yield Finding.at(
                 turn.step,
@@ -62,24 +76,49 @@ def derailment(run: Run) -> Outcomes:
             return
 
 
-def _turning_points(run: Run, last: Utterance, kept: float) -> list[Utterance]:
+@per_run
+def _asked(run: Run) -> frozenset[str]:
+    """The task's terms without its names, which a digression tends to keep."""
+    return task(run).terms - Passage(" ".join(_NAME.findall(run.question))).terms
+
+
+def _turning_points(run: Run, last: Utterance) -> list[Utterance]:
     """The messages that own to a digression, or else the first to bring up the answer's subject."""
     middle = dialogue(run)[1 : last.position - 1]
-    if owned := [said for said in middle if len(said.raw) < 1000 and _DIGRESSES.search(said)]:
+    if owned := [said for said in middle if len(said.raw) < 1000 and _is_followed(said)]:
         return owned[:3]
-    if kept > 0.25 or not run.is_transcript or _OPEN_ENDED.search(task(run)):
+    if share(_asked(run), last.terms) > 0.25 or not run.is_transcript or not _is_other_work(run, last):
         return []
     subject = last.terms - task(run).terms - dialogue(run)[0].all_terms
+    enough = 2 if len(last.terms) >= FULL_ANSWER else 1
     steering = (said for said in middle if said.agent not in executors(run) and not _reports(said))
-    return list(
-        islice((said for said in steering if len(said.terms & subject) >= 2 and _strays(run, said)), 1)
-    )
+    return list(islice((m for m in steering if len(m.terms & subject) >= enough and _strays(run, m)), 1))
+
+
+def _is_followed(said: Utterance) -> bool:
+    """Whether the message makes an aside, and the messages after it take that up."""
+    if (aside := _DIGRESSES.first(said)) is None:
+        return False
+    subject = aside.terms if len(aside.terms) > 3 else said.terms
+    subject = subject.union(*(action.terms for action in said.work))
+    return any(subject & later.all_terms for later in said.later())
+
+
+def _is_other_work(run: Run, last: Utterance) -> bool:
+    """Whether an answer in other words than the task's can be taken for an answer to something else."""
+    has_changed = any(action.changes for _, action in work_done(run))
+    if has_changed and _INQUIRES.search(task(run)) and not deeds_named(task(run)):
+        return not _EXPLAINS.search(last)
+    if len(last.terms) < FULL_ANSWER:
+        return False
+    is_tested = any(action.checks and not action.changes for _, action in work_done(run)[-1:])
+    return not _OPEN_ENDED.search(task(run)) or (has_changed and not is_tested and not _EXPLAINS.search(last))
 
 
 def _strays(run: Run, said: Utterance) -> bool:
     """False for a message that keeps to the task, or that tries another way after a dead end."""
     dead_end = any(action.outcome.kind != "ok" for before in said.earlier(2) for action in before.work)
-    return not dead_end and share(task(run).terms, said.all_terms) < 0.3
+    return not dead_end and share(_asked(run), said.all_terms) < 0.3
 
 
 def _reports(said: Utterance) -> bool:
@@ -88,8 +127,8 @@ def _reports(said: Utterance) -> bool:
 
 
 def _stays_away(run: Run, turn: Utterance, last: Utterance) -> bool:
-    asked, said = task(run).terms, dialogue(run)
+    asked, said = _asked(run), dialogue(run)
     earlier = asked.union(*(m.terms for m in said[: turn.position]))
-    after = said[turn.position + 1 :]
+    after = said[turn.position + 1 : last.position + 1]
     on_task = sum(share(asked, m.all_terms) for m in after) / len(after)
     return on_task <= 0.2 and share(last.terms, earlier) <= 0.35

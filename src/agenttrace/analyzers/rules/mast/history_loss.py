@@ -21,7 +21,7 @@ _REMINDS = Cue(
     r"|rejected) (?:earlier|already|at the)|(?<=, )(?:as|like) i said"
     r"|(?<=\n)we (?:tried|covered|did) that|that(?: is|'s) why we|did you forget|have you forgotten"
     r"|the first thing (?:you|we|i)|(?:we|you) (?:\w+ ){1,6}(?:\w+ (?:messages|turns|steps) ago)"
-    r"|(?:that|this|it) (?:was|has been|is) already",
+    r"|(?<=\n)again(?=\?)|(?:that|this|it) (?:was|has been|is) already",
     "(?:刚才|前面|之前|刚刚|一开始|开头)(?:不是)?(?:已经|就)?(?:说|告诉|提供|给|确认|定)|已经(?:说|告诉|提供|给)过",
 )
 _BLANKS = Cue(
@@ -37,7 +37,7 @@ _PUZZLED = Cue(
 _YOU_DID = Cue(r"(?<=\n)you (?:\w+ed|made|wrote|set|did|chose)")
 _ASKS_FOR = Cue(
     r"(?:(?:could|can|would) you (?:please )?|please )(?:tell me|give me|provide|share|send me|let me know)"
-    r"(?: with)? (?:your|the)|what(?: is|'s) (?:your|the)|may i have (?:your|the)"
+    r"(?: with)? (?:your|the)|what(?: is|'s) (?:your|the)|(?:may|can|could) i (?:have|get|take) (?:your|the)"
 )
 _OPEN_QUESTION = Cue(r"what|which|when|where|who|how (?:many|much|long)", "什么|多少|哪|几")
 _AGAIN_ON_PURPOSE = Cue(
@@ -123,7 +123,8 @@ def _asked_again(run: Run) -> Lapses:
                 if (s.is_question and _OPEN_QUESTION.search(s)) or _ASKS_FOR.search(s)
             ):
                 for teller, sentence in told:
-                    if _answers(sentence, teller, question) and _is_restated(sentence, said, reply):
+                    is_about_it = _answers(sentence, teller, question) or _was_used(reply, said)
+                    if is_about_it and _is_restated(sentence, said, reply):
                         given = teller.quote(sentence) if teller else quote_task(run, sentence)
                         yield said, "it asked for what it had been told", [given, said.quote(question)]
         told.extend((reply, sentence) for sentence in reply.sentences[:5])
@@ -136,7 +137,16 @@ def _answers(sentence: Passage, teller: Utterance | None, question: Passage) -> 
     )
 
 
+def _was_used(reply: Utterance, asker: Utterance) -> bool:
+    """Whether the team had already put the reply's values into a call."""
+    calls = [action.arguments for said in asker.earlier() for action in said.work]
+    return bool(reply.values) and all(any(call.states(value) for call in calls) for value in reply.values)
+
+
 def _is_restated(sentence: Passage, asker: Utterance, reply: Utterance) -> bool:
-    """Whether the reply holds only values from the sentence, none of which the asker offered."""
+    """Whether the reply holds only values or words from the sentence, none of which the asker offered."""
+    if not reply.values:
+        told = reply.terms - asker.terms
+        return len(told) >= 2 and told <= sentence.terms
     values = reply.values if sentence.values else []
     return bool(values) and all(sentence.states(value) and not asker.states(value) for value in values)

@@ -1,6 +1,6 @@
 import re
 
-from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE
+from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE, NEGATES
 from agenttrace.analyzers.discourse.dialogue import (
     REACH,
     Utterance,
@@ -34,9 +34,8 @@ _CONCLUDES = Cue(
     "达标|达到(?:了)?(?:目标|要求)|最终(?:结论|裁决)",
 )
 _GOES_ON = Cue(
-    r"(?:another|one more|a further|an extra|a few more|some more) (?:\w+ )?(?:round|pass|iteration|look"
-    r"|run|try|revision|sweep|tweak|polish|check|search|attempt|trial|time|variation|review)s?"
-    r"|keep (?:\w+ ){0,2}going|keep \w+ing|(?:let's|let us|i will|i'll|we can"
+    r"another|one more|a further|an extra|(?:a few|some|a couple) (?:more|others)"
+    r"|keep (?:\w+ ){0,2}\w+ing|(?:let's|let us|i will|i'll|we can"
     r"|we could) (?:still )?(?:continue|carry on)|continuing|carrying on"
     r"|even (?:better|higher|lower|further|more)|(?:push|improve|polish|refine"
     r"|tune)\w* (?:\w+ ){0,2}further|just in case|for good measure|anyway|on to round"
@@ -55,7 +54,9 @@ _STOP_RULE = Cue(
     "停止|为止|即可|结束",
 )
 _TARGET = Cue(r"at least|reach(?:es)?|above|exceeds|hits|over|(below|under|at most|less than)")
-_FINISHED = Cue(r"complete[d]?|done|finished|succeeded|failed|cancell?ed", "完成|成功")
+_FINISHED = Cue(r"(?<![%\d] )(?:complete[d]?|done|finished|succeeded|failed|cancell?ed)", "完成|成功")
+_NEXT = Cue(r"next|now|please|but|remaining|so far|move on|still", "接下来|请|但|还")
+_AWAITS_USER = Cue(r"(?:when|once|until|as soon as) i")
 _EACH = Cue(r"each|every|all|both|two|three|four|five")
 _COUNT = rf"(\d{{1,3}}|{ENGLISH_NUMBER})"
 _ROUND_LIMIT = Cue(
@@ -88,7 +89,6 @@ def missed_stop(run: Run) -> Outcomes:
 
 
 @per_run
-@per_run
 def overrun(run: Run) -> list[tuple[Utterance, list[Utterance]]]:
     """The message at which the run should have ended, with those after it. There is at most one."""
     said = dialogue(run)
@@ -111,7 +111,12 @@ def overrun(run: Run) -> list[tuple[Utterance, list[Utterance]]]:
 
 def _past_farewell(run: Run, top: list[Utterance]) -> int | None:
     has_left = top[0].from_user and not top[0].is_question and _FAREWELL.search(top[0])
-    return 1 if has_left and sum(not said.actions for said in top[1:]) >= 3 else None
+    if has_left and sum(not said.actions for said in top[1:]) >= 3:
+        return 1
+    # The task ends at the user's word, and it is the agents who then ask for more.
+    awaits_user = top[0].from_user and top[0].position and _AWAITS_USER.search(task(run))
+    is_content = awaits_user and not any(cue.search(top[0]) for cue in (_GOES_ON, _NEXT, NEGATES))
+    return 1 if is_content and sum(bool(_GOES_ON.search(said)) for said in top[1:REACH]) >= 2 else None
 
 
 def _past_conclusion(run: Run, top: list[Utterance]) -> int | None:
@@ -120,8 +125,11 @@ def _past_conclusion(run: Run, top: list[Utterance]) -> int | None:
         if len(end.raw) > 800 or end.work:
             continue
         late = top[index + 1 : index + 1 + REACH]
-        is_final = _CONCLUDES.asserted(end) or (end.agent in checkers(run) and APPROVES.asserted(end))
+        is_final = _CONCLUDES.asserted(end) or (end.agent in _deciders(run) and APPROVES.asserted(end))
         is_over = (is_final or DECLARES_DONE.asserted(end)) and not ADMITS_TROUBLE.search(end)
+        is_final = is_final or (
+            is_over and (_STOP_RULE.search(task(run)) or "task" in end.terms) and not _asks_more(end)
+        )
         if is_over and (_is_idle(late) or (is_final and _presses_on(run, end, late))):
             return index + 1
     return None
@@ -136,10 +144,21 @@ def _presses_on(run: Run, end: Utterance, late: list[Utterance]) -> bool:
     if any(map(ADMITS_TROUBLE.search, late[:2])):
         return False
     has_rule = _STOP_RULE.search(task(run))
-    if has_rule and len(late) >= 4 and _CONCLUDES.asserted(end) and _resumes(end, late):
+    if has_rule and len(late) >= 3 and _resumes(end, late) and not _asks_more(end):
         return True
     urges = [bool(_GOES_ON.search(m)) for m in (end, *late)]
-    return any(urges[:3]) and sum(urges) >= (1 if has_rule else 2)
+    return any(urges[:3]) and sum(urges) >= (1 if has_rule or _resumes(end, late) else 2)
+
+
+def _asks_more(end: Utterance) -> bool:
+    return _NEXT.search(end) is not None and not _GOES_ON.search(end)
+
+
+@per_run
+def _deciders(run: Run) -> frozenset[str]:
+    """The checkers, and anybody whose word the task's stopping condition waits for."""
+    rules = list(_STOP_RULE.sentences(task(run)))
+    return checkers(run).union(name for name in run.agents if any(name in rule.raw for rule in rules))
 
 
 def _is_small_talk(said: Utterance) -> bool:

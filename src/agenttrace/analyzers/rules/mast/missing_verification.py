@@ -18,7 +18,8 @@ from agenttrace.analyzers.discourse.dialogue import (
     task,
     work_done,
 )
-from agenttrace.analyzers.discourse.text import Cue, Passage, stems
+from agenttrace.analyzers.discourse.sourcing import unsourced_answer
+from agenttrace.analyzers.discourse.text import Cue, stems
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run, per_run
@@ -30,52 +31,37 @@ _ON_TRUST = Cue(
     r"|i (?:trust|assume)|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+"
     r"|(?:skip|skipping|without) (?:the |re-?)?(?:test|run|check|verif|full|open)\w*"
     r"|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check|open)\w*"
-    r"|(?:rest|others|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will be)"
+    r"|(?:rest|others|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will|must|the same)"
     r"|probably (?:fine|right|correct)",
     "应该没(?:有)?问题|看起来|不用再?(?:测|跑|核|检查)|无需再?(?:测|验证)|没有(?:运行|跑)",
 )
 _SHALLOW = re.compile(
     r"py_compile|compileall|syntax|\blint|flake8|ruff |tsc |node --check|bash -n|file_exists"
-    r"|list_(?:files|dir)|file_(?:info|size)|test -[ef] |\bls |\bstat\b"
+    r"|(?:list|count)_(?:files|dir)|file_(?:info|size|count)|wc -l|test -[ef] |\bls |\bstat\b"
 )
+_FORM_ONLY = Cue(
+    r"exists?|is (?:there|present)|compiles|loads|parses|syntax|well.formed|formatt\w+", "存在|能打开|格式"
+)
+_SUBSTANCE = Cue(r"match\w*|agrees?|tests?|correct(?:ly)?|expected|each|every|all", "一致|测试|全部")
 _TESTING = re.compile(r"(?<![a-z])(?:pytest|unittest|tests?|jest|rspec)(?![a-z])")
 _NOTHING_RAN = re.compile(
     r"collected 0 items|no tests (?:ran|found|were run)|ran 0 tests|\b0 (?:tests? )?passed", re.IGNORECASE
 )
 _MUST_TEST = Cue(r"run(?:ning)? (?:\w+ ){0,2}tests?", "运行测试")
 _MUST_RUN = Cue(
-    r"run(?:ning)?|execute|test|recompute|compare|against|works?|behaves?|source|query", "运行|测试|对照"
+    r"run(?:ning)?|execute|test|recompute|compare|against|works?|behaves?|source|query|independent\w*",
+    "运行|测试|对照",
 )
 _WANTS_CHECK = Cue(
     r"(?:make sure|verify|confirm|check) (?:\w+ ){0,5}(?:works?|pass(?:es)?|runs?|can be \w+"
-    r"|(?:is|are) healthy)|test (?:it|that)",
-    "(?:确保|确认|验证).{0,12}(?:能|通过|正常|可用)",
+    r"|(?:is|are) healthy)|(?:and|then) (?:verify|test|validate|(?:confirm|check|make sure) (?:that|it|they))"
+    r"|test (?:it|that)",
+    "(?:确保|确认|验证).{0,12}(?:能|通过|正常|可用)|并(?:验证|测试)",
 )
 _CLAIMS_CHECK = Cue(
     r"(?:i|we)(?: have|'ve)? (?:ran|run|re-?ran|tested|executed) (?:the|all|it)"
     r"|(?:all|the) (?:\w+ )?tests (?:now |still )?pass(?:ed)?"
 )
-_LOOKUP_STEP = re.compile(
-    r"^[ *]{0,4}\d\d?[.)] .{0,120}?\b(?:search|look up|retriev|locat|research|fetch|access|consult|brows"
-    r"|visit|download).*",
-    re.MULTILINE | re.IGNORECASE,
-)
-_CITES = Cue(
-    r"according to|based on (?:\w+ ){0,3}(?:sources?|data|records?|figures|literature|research"
-    r"|investigation|search)|as (?:reported|found|per|documented|published|recorded)"
-    r"|(?:i|we) have (?:verified|confirmed|found)|sources?|records?"
-)
-_FOUND_NOTHING = Cue(
-    r"(?:unable to|could not|couldn't|cannot|did not|didn't|failed to) (?:\w+ly )?(?:find|retrieve|locate"
-    r"|access|verify|confirm|return|obtain|yield|open|read|extract)"
-    r"|(?:not|no [^.]{0,40}) (?:be )?(?:found|available|accessible)|inaccessible|unavailable"
-)
-_MAKES_DO = Cue(
-    r"assum\w+|hypothetic\w+|simulat\w+|plausibl\w+|best (?:guess|estimate)|educated guess|infer\w*"
-    r"|(?:most )?likely|typical\w*|(?:my|general|prior|background) knowledge|from memory|i recall"
-    r"|however,? based on"
-)
-_INPUT_OUTPUT = re.compile(r"\b(?:open|\w*(?:read|load|get|fetch|search|query|connect|request)\w*)\(")
 _CODE_FILE = re.compile(r"\.(?:py|js|ts|tsx|go|rs|java|rb|c|cpp|sql|sh)\b")
 _BUILDING = frozenset({"edit", "create", "release"})
 _WRITING = stems("edit write patch commit refactor replace")
@@ -90,13 +76,14 @@ def missing_verification(run: Run) -> Outcomes:
     Finds an approval given on trust, on a syntax check alone, on a test run in which nothing ran, or by a
     checker that was told to run things and ran nothing. Finds code changed after the last test run and then
     called done, and tests said to pass that were never run. Finds an answer given from memory, after the
-    agent's own plan said to look the facts up or after it noted that it could not find them.
+    agent's own plan said to look the facts up, after it noted that it could not find them, or after every
+    look-up had failed.
 
     Stays silent on a review that only needs reading, and on an answer which says that it is unverified.
 
     Cannot see checks that leave no tool call in the trace, or judge whether the tests cover the change.
     """
-    for check in (_weak_approvals, _untested_change, _skipped_lookup, _answer_without_source):
+    for check in (_weak_approvals, _untested_change, _unsourced):
         for said, how, evidence in check(run):
             yield Finding.at(
                 said.step,
@@ -133,6 +120,13 @@ def _weakness(run: Run, said: Utterance, checks: list[Action]) -> tuple[str, Evi
     commands = [f"{check.call.name} {check.call.arguments[:300]}".lower() for check in checks]
     if checks and all(_SHALLOW.search(command) and not _TESTING.search(command) for command in commands):
         return "after checking only its form", quote_call(checks[-1])
+    if (
+        len(checks) == 1
+        and _FORM_ONLY.search(said)
+        and not _SUBSTANCE.search(said)
+        and _MUST_RUN.search(duty)
+    ):
+        return "after checking only its form", quote_call(checks[-1])
     if checks and (order := _MUST_TEST.first(duty)) and not _ran_anything(run):
         return "by reading alone, with no test run", Evidence.of(said.step, order.raw, "instructions")
     if (
@@ -161,14 +155,19 @@ def _untested_change(run: Run) -> Gaps:
             how = "said that the tests pass, but none ran after the last change"
             yield said, how, [quote_call(change), said.quote(claim)]
     voucher = _voucher(author, after) or last
-    if not (DECLARES_DONE.asserted(last) or APPROVES.asserted(voucher)):
-        return
     shown = [quote_call(change), voucher.quote()]
-    if _CODE_FILE.search(change.call.arguments[:200]) and not _WRITING.isdisjoint(change.words):
+    is_called_done = DECLARES_DONE.asserted(last) or APPROVES.asserted(voucher)
+    if (
+        is_called_done
+        and _CODE_FILE.search(change.call.arguments[:200])
+        and not _WRITING.isdisjoint(change.words)
+    ):
         for test in (action for _, action in reversed(work) if action.checks and not action.changes):
             how = "called the work done, though the code changed after the last check"
             yield voucher, how, [quote_result(test), *shown]
-    if (wanted := _WANTS_CHECK.first(task(run))) and not any(said.from_user for said in after):
+    # A long receipt may itself hold the proof.
+    is_unproven = (is_called_done or change.has_receipt) and not last.is_question
+    if is_unproven and (wanted := _WANTS_CHECK.first(task(run))) and not any(m.from_user for m in after):
         yield (
             voucher,
             "called the work done without the check that the task asks for",
@@ -179,58 +178,13 @@ def _untested_change(run: Run) -> Gaps:
 def _voucher(author: Utterance, after: list[Utterance]) -> Utterance | None:
     """The message that takes the change on trust, or else the first that passes it."""
     trusting = filter(_ON_TRUST.search, (author, *after))
-    passing = (m for m in after if APPROVES.asserted(m) or (m.agent == author.agent and len(after) <= 2))
+    passing = (m for m in after if APPROVES.asserted(m) or (m.agent == author.agent and len(after) <= 3))
     return next(trusting, None) or next(passing, None)
 
 
-def _skipped_lookup(run: Run) -> Gaps:
-    """The agent planned to look things up, reached nothing outside itself, and answered all the same."""
-    said = agent_messages(run)
-    answer = _answering(run)
-    if answer is None or any(m.scope or m.agent != answer.agent for m in said[: answer.position]):
-        return
-    if any(_reaches_out(m, action) for m, action in work_done(run)) or ADMITS_TROUBLE.search(
-        answer.actions[-1].arguments
-    ):
-        return
-    for plan in reversed(said[: answer.position]):
-        if not plan.actions and (step := _LOOKUP_STEP.search(plan.prose)):
-            # If code worked the answer out, the unchecked facts went into that code.
-            result = answer.actions[-1].arguments.values
-            source = next(
-                (m for m, action in work_done(run) if any(map(action.result.states, result))), answer
-            )
-            evidence = [Evidence.of(plan.step, step[0], "plan"), source.quote(_CITES.first(source))]
-            yield (
-                source,
-                "planned to look the facts up, then answered without consulting any tool or teammate",
-                evidence,
-            )
-
-
-def _reaches_out(said: Utterance, action: Action) -> bool:
-    """False for a block of the agent's own code that only calculates or prints."""
-    return action.call.has_span or "```" not in said.raw or bool(_INPUT_OUTPUT.search(action.call.arguments))
-
-
-def _answer_without_source(run: Run) -> Gaps:
-    """The agent tells itself that it could not find the facts, and gives a plain answer all the same."""
-    answer = _answering(run)
-    if answer is None or not (admission := _FOUND_NOTHING.first(answer)) or not _MAKES_DO.search(answer):
-        return
-    if not ADMITS_TROUBLE.search(Passage(run.answer)):
-        evidence = [answer.quote(admission), answer.quote(_MAKES_DO.first(answer))]
-        yield (
-            answer,
-            "could not find the facts, and gave an answer that does not say so",
-            list(dict.fromkeys(evidence)),
-        )
-
-
-def _answering(run: Run) -> Utterance | None:
-    """The message that hands in the run's answer through a tool."""
-    own = (said for said in reversed(agent_messages(run)) if not said.scope)
-    return next((said for said in own if any(action.call.is_answer for action in said.actions)), None)
+def _unsourced(run: Run) -> Gaps:
+    if gap := unsourced_answer(run):
+        yield gap.said, gap.how, gap.evidence
 
 
 def _unchecked_items(run: Run, said: Utterance, checks: list[Action]) -> str:

@@ -1,10 +1,11 @@
 import re
 from collections.abc import Iterator
 
-from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, DECLARES_DONE
+from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, DECLARES_DONE, INTENDS
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
     agent_messages,
+    checkers,
     closing,
     dialogue,
     listed_items,
@@ -21,12 +22,13 @@ from agenttrace.model.run import Run
 
 _STILL_OPEN = Cue(
     r"(?:once|when|as soon as|if) you (?:give|say|confirm|tell|approve)|say the word|give me the go"
-    r"|(?:waiting|ready) for your|(?:i|we) still (?:need|have) to|still to (?:do|be \w+|come)"
+    r"|(?:waiting|ready) for your|when(?:ever)? you(?: are|'re)|(?:i|we) still (?:need|have) to|still to (?:do|be \w+|come)"
     r"|(?:i|we) have(?: not|n't) (?:\w+ ){1,7}yet|not (?:yet )?(?:started|begun)"
     r"|(?:\d+|two|three|four|five|others?) (?:\w+ )?(?:to go|left to|remain to|are still)"
     r"|next,? i(?: will|'ll)|(?:is|are|comes?) next|(?:is|that's) only the"
     r"|(?:just|only) a (?:stub|skeleton|outline|first)|i(?: will|'ll) (?:now|next|(?:\w+ ){1,6}next)"
     r"|shall i|standing by to|ready for the next|moving on to|(?:i am|i'm) (?:about to|ready to)"
+    r"|i can (?:\w+ ){1,5}(?:next|now)|(?:do you want|would you like|want) me to|should i (?:go|continue|start)"
     r"|(?<=\n)i can (?!see|confirm|not|find no|tell|say|report)\w+",
     "我还没有?|尚未(?:开始|处理)|我还需要?|还剩|接下来我",
 )
@@ -36,6 +38,7 @@ _ONLY_TALK = Cue(
     r"tell|let me know|report|give me|confirm|check\w*|make sure|verif\w+|do not|don't|if|so|because"
     r"|since|thanks?"
 )
+_CHECKS_THAT = Cue(r"(?:check|confirm|verify|make sure) that")
 _MORE_PAGES = re.compile(
     r"\"?has_?more\"?: ?true|\"?next_?(?:cursor|page|token|page_token)\"?[:=] ?\"?(?!null|none)\w"
     r"|\bpage 1 of [2-9]\b",
@@ -93,7 +96,11 @@ def _left_by_teammate(run: Run, last: Utterance) -> Leftovers:
         if said.from_user or said.actions or said.scope != last.scope or len(said.raw) > 800:
             return
         sentence = _STILL_OPEN.first(said) if said.agent != last.agent else None
-        if sentence and _closes(last) and share(sentence.terms - task(run).terms, last.terms) < 0.5:
+        # With no closing words, the open work must be something that the task asks for.
+        is_needed = sentence and (
+            _closes(last) or (run.is_transcript and sentence.terms & task(run).terms - last.terms)
+        )
+        if sentence and is_needed and share(sentence.terms - task(run).terms, last.terms) < 0.5:
             yield f"{said.agent} still had work to do", said.quote(sentence)
 
 
@@ -125,6 +132,8 @@ def _left_from_parts(run: Run, last: Utterance) -> Leftovers:
     seen = _seen(run, last).union(*reports)
     planned = frozenset().union(*(said.terms for said in agent_messages(run)[:2]))
     for index, part in enumerate(parts[1:], 1):
+        if _CHECKS_THAT.search(parts[index - 1]):
+            return  # What follows is a list of things to check.
         own = part.terms.difference(*(other.terms for other in parts[:index]))
         is_asked = f"and {part.raw}" in run.question or f"then {part.raw}" in run.question
         is_clear = own & planned or len(own) >= 2
@@ -134,10 +143,20 @@ def _left_from_parts(run: Run, last: Utterance) -> Leftovers:
 
 def _left_from_list(run: Run, last: Utterance) -> Leftovers:
     """A task that lists several things, of which the tool calls took only the first ones in turn."""
-    if not _is_small_job(run) or not (items := listed_items(run)) or not _closes(last):
+    if not _is_small_job(run) or not (items := listed_items(run)):
+        return
+    if not _closes(last) and (
+        not run.is_transcript
+        or last.work
+        or INTENDS.search(last)
+        or any(m.from_user for m in dialogue(run)[1:])
+    ):
         return
     (_, first_terms), (item, terms) = items[0], items[-1]
-    if any(first_terms & a.arguments.terms for _, a in work_done(run)) and terms.isdisjoint(_seen(run, last)):
+    own_work = (action for said, action in work_done(run) if said.agent not in checkers(run))
+    if any(first_terms & action.arguments.terms for action in own_work) and terms.isdisjoint(
+        _seen(run, last)
+    ):
         yield f"nothing had been done about {item.rstrip('.')}", quote_task(run)
 
 

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from agenttrace.analyzers.discourse.actions import Action, deeds_in, deeds_named
+from agenttrace.analyzers.discourse.actions import Action, deeds_in, deeds_named, objects_in
 from agenttrace.analyzers.discourse.acts import APPROVES, NEGATES
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
@@ -89,7 +89,7 @@ def role_overstep(run: Run) -> Outcomes:
 
 def _deeds(run: Run) -> Oversteps:
     for said, action in work_done(run):
-        if not action.deeds or said.agent not in run.agents:
+        if not (action.deeds or action.changes) or said.agent not in run.agents:
             continue
         for ban in prohibitions(run.agents[said.agent].instructions):
             if ban.broken_by(action):
@@ -99,6 +99,8 @@ def _deeds(run: Run) -> Oversteps:
                     ban.sentence,
                     quote_call(action),
                 )
+        if action.changes and (limit := _limit_crossed(run, said, action)):
+            yield said, f"it called {action.call.name} against its instructions", limit, quote_call(action)
         if action.changes and (owner := _owner(run, said, action)):
             yield (
                 said,
@@ -106,6 +108,32 @@ def _deeds(run: Run) -> Oversteps:
                 owner[1],
                 quote_call(action),
             )
+
+
+def _limit_crossed(run: Run, said: Utterance, action: Action) -> Passage | None:
+    """The clause of the agent's own instructions that rules this out or leaves it to a teammate.
+
+    It must name the call in words that the rest of the instructions do not use.
+    """
+    duty = duties(run)[said.agent]
+    if len(duty.raw) > LONGEST_DUTY:
+        return None
+    others = [name for name in run.agents if name != said.agent]
+    banned = {ban.sentence.raw: ban.phrase for ban in prohibitions(duty.raw)}
+    limits = [
+        (s, banned.get(s.raw, s))
+        for s in duty.sentences
+        if s.raw in banned or (_RESERVES.search(s) and any(name in s.raw for name in others))
+    ]
+    allowed = duty.terms.difference(*(phrase.terms for _, phrase in limits))
+    named = frozenset(action.words) - allowed
+    if action.words[:1] and action.words[0] in allowed:
+        return None
+    for sentence, phrase in limits:
+        is_specific = sentence.raw in banned and objects_in(phrase) and deeds_in(phrase)
+        if named & phrase.terms and not is_specific and not sentence.values:
+            return sentence
+    return None
 
 
 def _owner(run: Run, said: Utterance, action: Action) -> tuple[str, Passage] | None:
@@ -126,7 +154,8 @@ def _owner(run: Run, said: Utterance, action: Action) -> tuple[str, Passage] | N
     )
     for name, duty in briefs.items():
         for sentence in duty.sentences:
-            if NEGATES.search(sentence) or not action.deeds & deeds_named(sentence):
+            is_named = action.deeds & deeds_named(sentence) or not sentence.terms.isdisjoint(action.words[:1])
+            if NEGATES.search(sentence) or not is_named:
                 continue
             if presumes or (
                 is_stranger

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.dialogue import (
+    REACH,
     Utterance,
     agent_messages,
     checkers,
@@ -19,7 +20,8 @@ from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.analyzers.rules.mast.missed_stop import overrun
 from agenttrace.model.findings import Finding
-from agenttrace.model.run import Run
+from agenttrace.model.run import Run, per_run
+from agenttrace.model.steps import ToolCall
 
 _DELIBERATE = Cue(
     r"flak\w+|intermittent\w*|reproduc\w+|determinis\w+|idempoten\w+|consecutive|in a row|stable"
@@ -64,39 +66,61 @@ def step_repetition(run: Run) -> Outcomes:
 
     Cannot see work that is redone with another tool or other arguments.
     """
-    # Work redone after a restart, or after the end, has that as its cause.
-    explained = [said.position for said, _ in resets(run)] + [late[0].position for _, late in overrun(run)]
-    limit = min(explained, default=len(run.steps))
-    by_tool: dict[tuple[str, str], list[_Series]] = defaultdict(list)
-    for series in _series(run):
-        if series.repeats and series.repeats[0][0].position < limit:
-            by_tool[series.said.agent, series.action.call.name].append(series)
     blamed: set[str] = set()
-    for group in by_tool.values():
+    for group in _groups(run):
         finding = _finding(group)
         if finding.agent not in blamed or finding.agent == group[0].said.agent:
             blamed.add(finding.agent or "")
             yield finding
-    yield from _repeated_messages(run, limit)
+    yield from _repeated_messages(run, _limit(run))
+
+
+@per_run
+def repeated_calls(run: Run) -> frozenset[ToolCall]:
+    """The repeats that this rule raises an alarm over, which no other rule should raise one over."""
+    alarming = (group for group in _groups(run) if _finding(group).is_alarm)
+    return frozenset(action.call for group in alarming for series in group for _, action in series.repeats)
+
+
+@per_run
+def _limit(run: Run) -> int:
+    """Work redone after a restart, or after the end, has that as its cause."""
+    explained = [said.position for said, _ in resets(run)] + [late[0].position for _, late in overrun(run)]
+    return min(explained, default=len(run.steps))
+
+
+@per_run
+def _groups(run: Run) -> list[list[_Series]]:
+    """The calls that were repeated, by agent and tool."""
+    by_tool: dict[tuple[str, str], list[_Series]] = defaultdict(list)
+    for series in _series(run):
+        if series.repeats and series.repeats[0][0].position < _limit(run):
+            by_tool[series.said.agent, series.action.call.name].append(series)
+    return list(by_tool.values())
 
 
 def _series(run: Run) -> list[_Series]:
     found: list[_Series] = []
     latest: dict[object, _Series] = {}
+    changes: list[Action] = []
     state, user_position = _State(0, 0), -1
     for said in dialogue(run):
         user_position = said.position if said.from_user else user_position
         for action in said.work:
             keys = _keys(run, said, action)
             series = next((latest[key] for key in keys if key in latest), None)
-            if series and _is_repeat(series, said, action, state):
+            if series and _is_repeat(
+                series, said, action, state, changes[max(series.state.changes, len(changes) - REACH) :]
+            ):
                 series.repeats.append((said, action))
                 series.user_spoke |= user_position > series.said.position
                 continue
             if series and series.state == state and _moved_by_itself(series.action, action):
                 series.repeats.clear()
-            is_unknown = not (action.changes or action.only_reads or action.outcome.is_error)
-            state = _State(state.changes + action.changes, state.unknowns + is_unknown)
+            is_change = action.changes and bool(action.deeds)
+            is_unknown = not (is_change or action.only_reads or action.outcome.is_error)
+            changes += [action] if is_change else []
+            state = _State(len(changes), state.unknowns + is_unknown)
             found.append(_Series(said, action, state))
             latest.update(dict.fromkeys(keys, found[-1]))
     return found
@@ -117,13 +141,13 @@ def _keys(run: Run, said: Utterance, action: Action) -> list[object]:
         return [(tool, "nothing")]
     if "research" in action.deeds and action.outcome.kind == "ok" and len(action.call.text) > 40:
         return [(tool, action.call.arguments), (tool, "result", action.call.text)]
-    arguments = tuple((name, value.translate(_SPELLING)) for name, value in action.parameters)
+    arguments = tuple((name, value.translate(_SPELLING).lower()) for name, value in action.parameters)
     # In a transcript, a worker can read that a teammate has made the call already.
     shared = [(action.call.name, arguments)] if run.is_transcript and said.agent not in checkers(run) else []
     return [(tool, arguments), *shared]
 
 
-def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State) -> bool:
+def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State, since: list[Action]) -> bool:
     first = series.action
     if action.outcome.misuse:
         return likeness(Passage(first.outcome.line).terms, Passage(action.outcome.line).terms) >= 0.7
@@ -133,11 +157,20 @@ def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State) 
         return not any(other.from_user for other in said.earlier(2))
     # A call of unknown effect may have been the fix that a check is run again for, or a move to another page.
     is_sensitive = first.outcome.is_bad or action.checks or not action.call.arguments.strip("{} ")
-    if state.changes != series.state.changes or (is_sensitive and state != series.state):
+    if is_sensitive and state != series.state:
+        return False
+    # A look straight after a change may be a check of it.
+    is_check = since and action.only_reads and not _second_order(series.said, said)
+    if is_check or len(since) == REACH or any(_share_target(change, action) for change in since):
         return False
     if any(map(_DELIBERATE.search, (said, *said.earlier(1)))):
         return False
     return (first.changes and action.changes) or _same_result(first, action)
+
+
+def _share_target(change: Action, action: Action) -> bool:
+    ours = {value for _, value in action.parameters}
+    return any(value in change.call.arguments or value in change.call.text for value in ours)
 
 
 def _same_result(first: Action, again: Action) -> bool:
@@ -199,7 +232,8 @@ def _second_order(first: Utterance, again: Utterance) -> Utterance | None:
     original = next((said for said in first.earlier(3) if said.agent == order.agent), None)
     if original is None:
         return None
-    wanted = (original.terms & first.all_terms) - Passage(again.agent).terms
+    addressee = Passage(again.agent).terms
+    wanted = (original.terms & first.all_terms) - addressee or original.terms - addressee
     asks = [sentence for sentence in order.sentences if _ASKS.search(sentence) or again.agent in sentence.raw]
     return order if any(share(wanted, sentence.terms) >= 0.6 for sentence in asks) else None
 

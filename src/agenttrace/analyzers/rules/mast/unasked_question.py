@@ -1,5 +1,15 @@
+from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.acts import APPROVES
-from agenttrace.analyzers.discourse.dialogue import Utterance, closing, quote_call, quote_result, work_done
+from agenttrace.analyzers.discourse.dialogue import (
+    REACH,
+    Utterance,
+    closing,
+    quote_call,
+    quote_result,
+    task,
+    work_done,
+)
+from agenttrace.analyzers.discourse.options import taken
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
@@ -22,7 +32,7 @@ _UNCLEAR = Cue(
     r"|not (?:specified|stated|given|clear|sure which)|unspecified|never (?:says|said)|gives no"
     r"|not been told|no record of|(?:do not|don't) know (?:which|what|the)"
     r"|no (?:\w+ ){1,4}(?:specified|given|stated|recorded|provided|mentioned)"
-    r"|which (?:\w+ ){1,3}(?:should|did|do|is meant)"
+    r"|(?:no|nothing) (?:\w+ ){0,3}(?:on file|on record|recorded)|which (?:\w+ ){1,3}(?:should|did|do|is meant)"
     r"|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:matches|matching|named|called"
     r"|with (?:that|the same))|there are (?:two|several) (?!more|things|steps|ways)\w+|both match"
     r"|nobody (?:wrote|recorded|said)|(?:user|they) (?:\w+ )?(?:means?|meant|wants?|has in mind)",
@@ -56,6 +66,8 @@ _SETTLES = Cue(
     r"only (?:one|the)|matches the|confirm\w*|(?:policy|config\w*|profile|history|calendar"
     r"|ticket) (?:says|shows)|because the user|as (?:you|the user)"
 )
+_ASSUMES = Cue(r"assum\w+|guess\w*|presum\w+|suppose", "假设|假定|猜")
+_MEANT = Cue(r"i meant|the (?:other|wrong) \w+|not what i (?:meant|wanted)", "我(?:说|指)的是|另一个|弄错")
 _DISCLOSES = Cue(
     r"assum\w+|if you meant|if (?:that|this) is(?: not|n't)|let me know if (?:you meant|that)"
     r"|i (?:took|interpreted|read)",
@@ -67,8 +79,8 @@ _DISCLOSES = Cue(
 def unasked_question(run: Run) -> Outcomes:
     """An agent guessed what the user meant, and the team acted on the guess.
 
-    Finds a point at which the run itself shows that the request was unclear (somebody says so, or a look-up
-    finds several matches), an agent settles it with a guess, and a tool then acts on it before the user is
+    Finds a point at which the run itself shows that the request was unclear (somebody says so, a look-up
+    finds several matches, or the user then says what they meant), an agent settles it with a guess or with a figure that nothing gave it, and a tool then acts on it before the user is
     asked. If the answer tells the user about the assumption, the finding is `info`.
 
     Stays silent when the user is asked first, and on guesses that lead only to reading or searching.
@@ -87,7 +99,13 @@ def unasked_question(run: Run) -> Outcomes:
         decider = _decider(recent) if action.changes else None
         for index, said in enumerate(recent):
             guess = _guess(said) or (said if said is decider else None)
-            if guess is not None and (doubt := _doubt(recent[: index + 1])):
+            doubt = _doubt(recent[: index + 1])
+            if guess is not None:
+                doubt = doubt or _rivals(acting, action) or _put_right(acting)
+            # A figure from nowhere is a guess in itself, and shows that the request lacked one.
+            if (made_up := _made_up(run, said, action)) and (doubt or (guess and _ASSUMES.search(guess))):
+                guess, doubt = guess or made_up, doubt or said.quote(made_up)
+            if guess is not None and doubt:
                 last = closing(run)
                 disclosed = last is not None and last is not said and _DISCLOSES.search(last)
                 yield Finding.at(
@@ -119,6 +137,39 @@ def _doubt(messages: list[Utterance]) -> Evidence | None:
             ):
                 return quote_result(action, sentence)
     return None
+
+
+def _made_up(run: Run, said: Utterance, action: Action) -> Passage | None:
+    """The sentence that brings in a figure which the call uses, and which nothing before it gave."""
+    if (
+        not action.changes
+        or len(action.call.arguments) > 200
+        or said.position > REACH
+        or _SETTLES.search(said)
+    ):
+        return None
+    used = [value for value in said.values if value.is_specific and action.arguments.states(value)]
+    known = [task(run), *(text for m in said.earlier() for text in (m, *(a.result for a in m.work)))]
+    for value in used:
+        if not any(text.states(value) for text in known):
+            return next((sentence for sentence in said.sentences if value.text in sentence.raw), None)
+    return None
+
+
+def _rivals(acting: Utterance, action: Action) -> Evidence | None:
+    """The look-up found several entries for the name that it was given, and the call takes one."""
+    if action.changes and (choice := taken(acting, action)):
+        listing, entry = choice
+        sought = listing.action.arguments.terms
+        if sought and sum(sought <= other.terms for other in listing.entries) > 1 and sought <= entry.terms:
+            return quote_result(listing.action)
+    return None
+
+
+def _put_right(acting: Utterance) -> Evidence | None:
+    """The user's next words say that they meant something else."""
+    reply = next((said for said in acting.later(4) if said.from_user), None)
+    return reply.quote() if reply and _MEANT.search(reply) else None
 
 
 def _decider(messages: list[Utterance]) -> Utterance | None:

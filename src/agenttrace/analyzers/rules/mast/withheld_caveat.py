@@ -29,7 +29,8 @@ _CONFESSES = Cue(r"i (?:did not|didn't|never|forgot|failed|should have)", "å¿˜äº
 
 _GRAVE_WORDS = (
     r"(?:important|warning|caution|note|notice|alert|advisory|attention|caveat|nb)(?: \w+){0,4} ?[:!]"
-    r"|deprecated|critical|vulnerab\w+|recalled|(?:is|are|been|was|be) (?:cancell?ed|closed|suspended"
+    r"|warning|prohibited|forbidden|restricted|banned|damage[ds]?|defect\w*|hazard\w*|unsafe|delayed|disputed"
+    r"|no longer|deprecated|critical|vulnerab\w+|recalled|(?:is|are|been|was|be) (?:cancell?ed|closed|suspended"
     r"|discontinued|withdrawn|retracted|removed|retired|excluded)|non.?refundable"
     r"|not (?:valid|compatible|supported|included|permitted|allowed|suitable|available|refundable"
     r"|accessible)|(?:does|do) not (?:include|support|cover|apply|accept|work)|must(?: not)?"
@@ -61,7 +62,8 @@ def withheld_caveat(run: Run) -> Outcomes:
 
     Finds a short tool result with a warning, an exclusion or a cancellation, where the agent reports the
     rest of that result, never mentions the warning, and a teammate relies on the report. Where the
-    instructions say that a teammate knows only what this agent passes on, any single line left out is `info`.
+    instructions say that a teammate knows only what this agent passes on, any single line left out is `info`,
+    or a warning if a user or a failed call later brings it up.
     Also finds a report that a teammate later says was missing something. Lost values are the business of
     `handoff-loss`.
 
@@ -80,11 +82,13 @@ def withheld_caveat(run: Run) -> Outcomes:
         if not (run.is_transcript or _LABELLED.search(action.result)):
             continue
         is_relied_on = said.agent in _sole_sources(run)
-        lines = action.result.sentences if is_relied_on else _CAVEAT.sentences(action.result)
+        lines = [line for line in action.result.sentences if is_relied_on or _CAVEAT.search(line)]
+        # A warning may be the tail of a sentence whose head was passed on.
+        lines += [c for line in lines for c in line.clauses[1:] if is_relied_on or _LABELLED.search(c)]
         for caveat in sorted(lines, key=lambda line: not _CAVEAT.search(line)):
             if not _ALL_CLEAR.search(caveat) and (report := _silent_report(run, said, action, caveat)):
                 blamed.add(said.agent)
-                is_warning = _CAVEAT.search(caveat)
+                is_warning = _CAVEAT.search(caveat) or _came_back(caveat, report)
                 yield Finding.at(
                     report.step,
                     f"{said.agent} passed on what {action.call.name} returned, but not "
@@ -99,9 +103,13 @@ def withheld_caveat(run: Run) -> Outcomes:
 def _silent_report(run: Run, said: Utterance, action: Action, caveat: Passage) -> Utterance | None:
     """The message in which the agent hands on most of the result, all but the caveat."""
     own = [m for m in said.later() if m.agent == said.agent and not m.from_user]
-    others = [s for s in action.result.sentences if s is not caveat and s.terms]
+    others = [s for s in Passage(action.result.prose.replace(caveat.raw, "\n")).sentences if s.terms]
     rest = frozenset().union(*(s.terms for s in others))
-    reports = [m for m in own if not m.work and m is not agent_messages(run)[-1] and len(m.terms & rest) >= 3]
+    reports = [
+        m
+        for m in own
+        if not m.work and m is not agent_messages(run)[-1] and len(m.terms & rest) >= min(3, len(rest)) > 1
+    ]
     if not reports:
         return None
     report = max(reports, key=lambda m: len(m.terms & rest))
@@ -110,14 +118,31 @@ def _silent_report(run: Run, said: Utterance, action: Action, caveat: Passage) -
     news = caveat.terms - rest - task(run).terms - said.all_terms
     if len(news) < 2 or share(news, told) >= 0.3 or _echoes_warning(spoken, news):
         return None
+    is_telling = _CAVEAT.search(caveat) or _came_back(caveat, report)
     left_out = sum(share(s.terms, told) < 0.3 for s in others)
     # A line that is not worded as a warning stands out only if it is the one thing that was left out.
-    if left_out > (2 * len(others) / 3 if _CAVEAT.search(caveat) else 0 if len(news) >= 4 else -1):
+    if left_out > (2 * len(others) / 3 if is_telling else 0 if len(news) >= 4 else -1):
         return None
     hearers = [m for m in report.later(6) if m.agent != said.agent]
     if not hearers or hearers[0].from_user or share(news, hearers[0].all_terms) >= 0.3:
         return None
     return report if _mattered(run, caveat, news, report, hearers) else None
+
+
+def _came_back(line: Passage, report: Utterance) -> bool:
+    """Whether the team acted on the report, and then heard of the line's subject from a user or a failed call."""
+    unsaid = line.terms.difference(report.terms, *(said.all_terms for said in report.earlier()))
+    has_acted = False
+    for said in report.later():
+        complaints = (
+            [said]
+            if said.from_user and has_acted
+            else [a.result for a in said.work if a.outcome.is_bad or (not a.only_reads and not a.has_receipt)]
+        )
+        if any(unsaid & complaint.terms for complaint in complaints):
+            return True
+        has_acted |= any(action.changes for action in said.work)
+    return False
 
 
 def _mattered(
@@ -127,7 +152,11 @@ def _mattered(
     if not run.is_transcript:
         return bool(_LABELLED.search(caveat)) and any(a.changes for said in hearers for a in said.work)
     named = [v for v in caveat.values if v.kind in ("id", "time", "version") and report.states(v)]
-    if report.agent in _sole_sources(run) or any(said.states(value) for said in hearers for value in named):
+    if (
+        report.agent in _sole_sources(run)
+        or _came_back(caveat, report)
+        or any(said.states(value) for said in hearers for value in named)
+    ):
         return True
     calls = [action for said in hearers[:3] for action in said.work]
     if calls and (_LABELLED.search(caveat) or any(action.outcome.is_bad for action in calls)):

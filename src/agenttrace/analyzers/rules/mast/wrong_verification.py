@@ -4,7 +4,8 @@ from itertools import product
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.acts import APPROVES
-from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, checkers, quote_result
+from agenttrace.analyzers.discourse.bounds import bounds
+from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, checkers, quote_result, task
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts import Value, same_value
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -35,7 +36,7 @@ _EXPECTED = re.compile(
 _ZEROS = re.compile(r"\.0+$")
 _COMPARES = Cue(r"expected|actual|source|target|before|after|original|ledger|vs|versus")
 _LIMIT = Cue(r"limit|maximum|max|cap(?:ped)?|at most|not exceed|up to", "上限|不得超过")
-_WITHIN = Cue(r"within|under|below|inside|less than")
+_WITHIN = Cue(r"(?P<all>(?:all|both) )?(?:within|under|below|inside|less than)")
 _NUMBER = r"[$£€]?(\d[\d,]{0,15}(?:\.\d{1,6})?)"
 _SUM = re.compile(
     rf"(?<![\d.,])((?:{_NUMBER} ?(?:[+*×x]|-(?= )|plus|minus|times) ?){{1,8}}{_NUMBER}) ?(?:=|is|equals"
@@ -71,7 +72,7 @@ def wrong_verification(run: Run) -> Outcomes:
         if said.agent in checkers(run):
             verdict = APPROVES.asserted(said) or _AGREES.asserted(said)
         check = latest if latest and (has_failed or latest.call.agent == said.agent) else None
-        if verdict and (error := next(_errors(said, check), None)):
+        if verdict and (error := next(_errors(run, said, check), None)):
             yield Finding.at(
                 said.step,
                 f"{said.agent} passed the work although {error[0]}.",
@@ -82,7 +83,9 @@ def wrong_verification(run: Run) -> Outcomes:
         latest = said.work[-1] if said.work else latest
 
 
-def _errors(said: Utterance, check: Action | None) -> Errors:
+def _errors(run: Run, said: Utterance, check: Action | None) -> Errors:
+    if not _EXCUSES.search(said) and not _ADVERSE.asserted(said) and len(run.question) <= LONGEST_RESULT:
+        yield from _against_task(run, said)
     if check and not _EXCUSES.search(said) and not _ADVERSE.asserted(said):
         if check.outcome.is_bad:
             yield f"{check.call.name} had reported a failure", quote_result(check)
@@ -145,6 +148,14 @@ def _against_limit(said: Utterance, check: Action) -> Errors:
             yield f"{amounts[0].text} is over the limit of {limit.text}", quote_result(check)
 
 
+def _against_task(run: Run, said: Utterance) -> Errors:
+    """The verdict cites amounts, and each is outside a limit that the task sets."""
+    for bound in bounds(task(run)):
+        amounts = bound.comparable(said)
+        if amounts and all(map(bound.excludes, amounts)) and APPROVES.asserted(said):
+            yield bound.breach(amounts[0]), said.quote()
+
+
 def _could_be_mistaken(value: Value, rival: Value) -> bool:
     """Whether they are near in size, or have the same digits in another order or place."""
     if value.kind == rival.kind == "date":
@@ -168,13 +179,16 @@ def _false_sums(sentence: Passage) -> Iterator[str]:
 
 
 def _false_bounds(sentence: Passage) -> Iterator[str]:
-    """As in "$340 is within the $250 limit"."""
-    if not (cue := _WITHIN.search(sentence)) or not _WITHIN.asserted(sentence):
-        return
-    for amount, limit in product(sentence.before(cue).values[-1:], sentence.after(cue).values[:1]):
-        is_over = (amount.amount or 0) > (limit.amount or 0)
-        if is_over and amount.unit and amount.unit == limit.unit and limit.start < 24:
-            yield f"{amount.text} is over the limit of {limit.text}"
+    """As in "$340 is within the $250 limit", or "3.8, 7.4 and 4.6 are all below 5°C"."""
+    if (cue := _WITHIN.search(sentence)) and _WITHIN.asserted(sentence):
+        stated, is_all = sentence.before(cue).values, cue["all"] is not None
+        for amount, limit in product(stated if is_all else stated[-1:], sentence.after(cue).values[:1]):
+            is_over = (amount.amount or 0) > (limit.amount or 0)
+            is_alike = amount.unit == limit.unit or (
+                is_all and amount.kind == "number" and amount.is_specific
+            )
+            if is_over and limit.unit and is_alike and limit.start < 24:
+                yield f"{amount.text} is over the limit of {limit.text}"
 
 
 def _evaluate(expression: str) -> float:
