@@ -81,9 +81,10 @@ def measure(folder: Path, spans: int) -> None:
 
     report = (AGENTTRACE, "report", "--store", large, "--week", "2026-W40", "-o", str(folder / "week.html"))
     first = watched(*report)
+    cores, page = first.cpu_seconds / first.seconds, (folder / "week.html").stat().st_size
     print(
-        f"report over {spans:,} spans: {first.seconds:.0f} s on {first.cpu_seconds / first.seconds:.1f} cores, "
-        f"{first.peak_bytes / 1e9:.2f} GB (target 2), a page of {(folder / 'week.html').stat().st_size / 1e6:.2f} MB"
+        f"report over {spans:,} spans: {first.seconds:.0f} s on {cores:.1f} cores, "
+        f"{first.peak_bytes / 1e9:.2f} GB (target 2), a page of {page / 1e6:.2f} MB"
     )
     workload.fill(large, spans // 100, seed=time.time_ns())
     again = watched(*report)
