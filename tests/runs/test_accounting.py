@@ -33,13 +33,22 @@ def one_call(settings=None, start=1_790_000_000, **attributes):
         ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", None),
         ("bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0", None),
         ("grok-3", "x_ai"),
+        ("anthropic:claude-sonnet-4-5", None),
+        ("claude-sonnet-4-5@20250929", "vertex_ai"),
+        ("arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-sonnet-4-5-20250929-v1:0", None),
+        ("ft:gpt-4o-mini-2024-07-18:acme::a1", None),
+        ("text-embedding-3-small", None),
+        ("gpt-4o-2024-08-06gpt-4o-2024-08-06", "openai"),
     ],
 )
 def test_a_known_model_is_priced_however_it_is_spelt(model, provider):
-    assert one_call(model=model, **{"gen_ai.provider.name": provider}).cost_usd > 0
+    values = {"gen_ai.provider.name": provider, "gen_ai.response.model": model}
+    assert one_call(model=None, **values).cost_usd > 0
 
 
-@pytest.mark.parametrize("model", ["gpt-4o-zebra", "ollama/gemini-2.5-flash", None])
+@pytest.mark.parametrize(
+    "model", ["gpt-4o-zebra", "ollama/gemini-2.5-flash", "deepseek-r1:8b", "deepseek/deepseek-r1:free", None]
+)
 def test_an_unknown_or_self_hosted_model_is_unpriced(model):
     assert one_call(model=model).cost_usd is None
 
@@ -101,7 +110,9 @@ def test_cache_and_reasoning_can_both_lie_outside_the_totals():
     assert (usage.input_tokens, usage.output_tokens) == (700, 130)
 
 
-@pytest.mark.parametrize("reason", ["length", "MAX_TOKENS", "FinishReason.MAX_TOKENS", "max_output_tokens"])
+@pytest.mark.parametrize(
+    "reason", ["length", "lengthlength", "MAX_TOKENS", "FinishReason.MAX_TOKENS", "max_output_tokens"]
+)
 def test_every_word_for_truncation_is_length(reason):
     assert one_call(finish=[reason]).finish_reason == "length"
 
@@ -170,7 +181,12 @@ def test_a_recovered_error_and_a_later_one_are_two():
 
 
 @pytest.mark.parametrize(
-    "raised", ["langgraph.errors.GraphInterrupt", "pydantic_ai.exceptions.ApprovalRequired"]
+    "raised",
+    [
+        "langgraph.errors.GraphInterrupt",
+        "pydantic_ai.exceptions.ApprovalRequired",
+        "asyncio.exceptions.CancelledError",
+    ],
 )
 def test_a_pause_is_not_an_error(raised):
     trace = Trace()

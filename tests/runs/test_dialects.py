@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from agenttrace.ingest.runs import build_runs
 from agenttrace.model.spans import LogRecord, Span, Telemetry
+from agenttrace.model.steps import Usage
 from agenttrace.pipeline.job import Job
 from agenttrace.settings import Settings
 
@@ -44,41 +45,59 @@ def test_a_claude_code_subagent():
     assert (len(run.handoffs), len(run.failures), run.question) == (2, 1, "")
 
 
-def test_agent_framework_repeats_usage_and_keeps_settings_on_the_agent():
-    usage = {"gen_ai.usage.input_tokens": 40, "gen_ai.usage.output_tokens": 4}
-    agent = {
-        "gen_ai.operation.name": "invoke_agent",
-        "gen_ai.agent.name": "lead",
-        "gen_ai.request.max_tokens": 99,
+def test_the_ai_sdks_own_spans():
+    def ai(operation, **values):
+        return {"ai.operationId": f"ai.{operation}"} | {
+            f"ai.{k.replace('_', '.')}": v for k, v in values.items()
+        }
+
+    asked = json.dumps([{"toolCallId": "c1", "toolName": "clock", "input": "{}"}])
+    prompt = json.dumps([{"role": "user", "content": [{"type": "text", "text": "When?"}]}])
+    step = {
+        "model_id": "gpt-5-mini",
+        "prompt_messages": prompt,
+        "usage_inputTokens": 90,
+        "usage_outputTokens": 9,
     }
-    chat = {"gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": '["length"]'}
     run = run_of(
-        span("1", None, "invoke_agent", 0, 2, agent | usage), span("2", "1", "chat", 0, 1, chat | usage)
+        span("1", None, "a", 0, 3, ai("streamText", telemetry_functionId="desk", usage_inputTokens=180)),
+        span("2", "1", "b", 0, 2, ai("streamText.doStream", **step, response_toolCalls=asked)),
+        span("3", "2", "c", 1, 2, ai("toolCall", toolCall_name="clock", toolCall_result="09:40")),
+        span(
+            "4",
+            "1",
+            "b",
+            2,
+            3,
+            ai("streamText.doStream", **step, usage_cachedInputTokens=64, response_text="Soon"),
+        ),
     )
-    (call,) = run.model_calls
-    assert (call.usage.input_tokens, call.request.max_tokens, call.finish_reason) == (40, 99, "length")
+    assert input_tokens(run) == [("desk", 90), ("desk", 90)]
+    assert [(tool.name, tool.text, tool.call_id) for tool in run.tool_calls] == [("clock", "09:40", "c1")]
+    assert (run.question, run.answer, run.model_calls[1].usage.cached_tokens) == ("When?", "Soon", 64)
 
 
-def test_langgraph_agents_that_are_wrapped_as_tools():
-    def node(kind, agent, namespace, **more):
-        metadata = json.dumps(
-            {"lc_agent_name": agent, "langgraph_node": "", "langgraph_checkpoint_ns": namespace}
-        )
-        return {"openinference.span.kind": kind, "metadata": metadata, **more}
+@pytest.mark.parametrize(
+    "recorded", [{}, {"prompt": 900, "completion": 7}, {"prompt": 1700, "completion": 7}]
+)
+def test_anthropics_own_usage_object_proves_what_the_input_was(recorded):
+    usage = {
+        "input_tokens": 900,
+        "output_tokens": 7,
+        "cache_read_input_tokens": 500,
+        "cache_creation_input_tokens": 300,
+    }
+    values = {
+        "openinference.span.kind": "LLM",
+        "output.value": json.dumps({"type": "message", "usage": usage}),
+    }
+    values |= {f"llm.token_count.{name}": count for name, count in recorded.items()}
+    assert run_of(span("1", None, "llm", 0, 1, values)).model_calls[0].usage == Usage(1700, 7, 500, 300)
 
-    def tokens(count):
-        return {"llm.token_count.prompt": count, "llm.token_count.completion": 1}
 
-    run = run_of(
-        span("1", None, "lead", 0, 9, node("CHAIN", "lead", "")),
-        span("2", "1", "ChatOpenAI", 0, 1, node("LLM", "lead", "model:1", **tokens(10))),
-        span("3", "1", "ask", 1, 4, node("TOOL", "lead", "tools:2")),
-        span("4", "3", "reader", 1, 4, node("CHAIN", "reader", "tools:2")),
-        span("5", "4", "ChatOpenAI", 2, 3, node("LLM", "reader", "tools:2|model:3", **tokens(20))),
-        span("6", "1", "ChatOpenAI", 4, 5, node("LLM", "lead", "model:4", **tokens(30))),
-    )
-    assert input_tokens(run) == [("lead", 10), ("reader", 20), ("lead", 30)]
-    assert [(h.sender.agent, h.kind) for h in run.handoffs] == [("lead", "brief"), ("reader", "reply")]
+def test_a_span_that_lost_its_kind_to_the_attribute_limit_is_still_a_call():
+    values = {"llm.token_count.prompt": 9, "llm.token_count.completion": 1}
+    assert input_tokens(run_of(span("1", None, "llm", 0, 1, values))) == [("agent", 9)]
 
 
 def test_messages_in_old_style_log_records_even_when_resent():

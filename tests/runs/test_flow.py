@@ -83,6 +83,26 @@ def test_an_ensemble_of_short_answers():
     assert (run.shape, run.agents["d"].role) == ("ensemble", "judge")
 
 
+def test_every_reply_of_a_wide_fan_in_is_a_handoff():
+    trace = Trace()
+    replies = [f"Shelf {number} holds {number * 7} crates of apples." for number in range(300)]
+    for number, reply in enumerate(replies):
+        with trace.agent(f"counter-{number}", f"Count shelf {number}.") as counter:
+            counter.say(reply)
+    with trace.agent("clerk", "\n".join(f"- {reply}" for reply in replies)) as clerk:
+        clerk.say("All shelves are counted.")
+    assert [handoff.text for handoff in trace.run().handoffs] == replies
+
+
+def test_a_short_reply_is_recognised_without_its_label():
+    trace = Trace()
+    with trace.agent("writer", "Draft a notice.") as writer:
+        writer.say("Thought: I have enough.\nFinal Answer: There are sailings every day until dusk.")
+    with trace.agent("editor", "Polish this text. There are sailings every day until dusk.") as editor:
+        editor.say("We sail daily until dusk.")
+    assert [(h.sender.agent, h.receiver.agent) for h in trace.run().handoffs] == [("writer", "editor")]
+
+
 def test_a_debate():
     trace = Trace()
     speak(trace, "pro", QUESTION, TIMES)

@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,8 @@ def labels(suite):
     return json.loads((DATA / f"{suite}.json").read_text(encoding="utf-8"))
 
 
-FRAMEWORKS, QUIRKS = labels("frameworks"), labels("quirks")
+FRAMEWORKS, WIRINGS = labels("frameworks"), labels("wirings")
+LABELS = FRAMEWORKS | WIRINGS | labels("quirks")
 TEAMS = [name for name, label in FRAMEWORKS.items() if "delegations" in label]
 
 
@@ -37,11 +39,14 @@ def files(name):
     return sorted(DATA.glob(f"*/{name}.*"))
 
 
-@pytest.mark.parametrize(
-    ("name", "label"), [*FRAMEWORKS.items(), *QUIRKS.items()], ids=[*FRAMEWORKS, *QUIRKS]
-)
-def test_totals_are_exact(name, label):
-    audit = agenttrace.audit(files(name))
+@cache
+def audited(name):
+    return agenttrace.audit(files(name))
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_totals_are_exact(name):
+    audit, label = audited(name), LABELS[name]
     totals = audit.totals
     got = {key: getattr(totals, key) for key in COUNTS}
     got |= {"runs": len(audit.runs), "priced": not totals.unpriced_calls}
@@ -54,7 +59,7 @@ def test_totals_are_exact(name, label):
 @pytest.mark.parametrize("name", TEAMS)
 def test_the_team_is_rebuilt(name):
     label = FRAMEWORKS[name]
-    (run,) = agenttrace.audit(files(name)).runs
+    (run,) = audited(name).runs
     lead = label["delegations"][0][0]
     assert {agent.name: agent.input_tokens for agent in run.agents} == label["input_tokens_by_agent"]
     assert {agent.name: agent.role for agent in run.agents if agent.role != "worker"} == {lead: "planner"}
@@ -70,7 +75,7 @@ def test_the_team_is_rebuilt(name):
 @pytest.mark.parametrize("name", [name for name in TEAMS if FRAMEWORKS[name].get("faults")])
 def test_a_reply_is_what_the_lead_read_and_not_what_the_span_claims(name):
     (fault,) = FRAMEWORKS[name]["faults"]
-    audit = agenttrace.audit(files(name))
+    audit = audited(name)
     run = audit.load(audit.runs[0].id)
     (reply,) = [h for h in run.handoffs if h.sender.agent == fault["agent"]]
     assert any(fault["fact"].rstrip("%") in tool.text for tool in reply.sender.tool_calls if tool.is_work)
@@ -78,6 +83,30 @@ def test_a_reply_is_what_the_lead_read_and_not_what_the_span_claims(name):
     assert fault["fact"] not in reply.received
     assert reply.gap is None
     assert run.answer_step.agent == reply.receiver.agent
+
+
+@pytest.mark.parametrize("name", [name for name, label in WIRINGS.items() if "shape" in label])
+def test_every_wiring_of_one_team_tells_the_same_story(name):
+    audit, label = audited(name), WIRINGS[name]
+    (result,) = audit.runs
+    assert {agent.name: agent.input_tokens for agent in result.agents} == label["input_tokens_by_agent"]
+    assert result.shape == label["shape"]
+    assert [f.agent for f in result.findings if f.rule == "handoff-loss"] == label["lost_by"]
+    run = audit.load(result.id)
+    assert "the ferry Solvei leave" in run.question
+    assert run.answer.startswith("Solvei leaves Bergen on Saturday")
+    assert {t.agent for t in run.tool_calls if t.name == "look_up_fare"} == {"fare_clerk"}
+    (reply,) = [h for h in run.handoffs if (h.sender.agent, h.receiver.agent) == ("fare_clerk", "trip_lead")]
+    assert (reply.kind, reply.gap) == ("reply", None)
+    assert "NOK 1,280" in reply.text
+    assert "NOK 1,280" in reply.received
+
+
+def test_a_history_that_stayed_on_the_server_is_put_back():
+    audit = audited("ms_agent_framework_responses-loss")
+    last = audit.load(audit.runs[0].id).model_calls[-1]
+    assert [message.role for message in last.inputs] == ["system", "user", "assistant", "tool", "tool"]
+    assert [message.role for message in last.new_inputs] == ["tool", "tool"]
 
 
 @pytest.mark.parametrize(
@@ -88,11 +117,15 @@ def test_a_reply_is_what_the_lead_read_and_not_what_the_span_claims(name):
         ("langgraph_openinference-loss", "high", 8192, None),
         ("litellm-loss", "high", 8192, None),
         ("openai_agents-loss", "high", 8192, None),
+        ("langgraph_openinference_subagents-loss", "high", 8192, None),
+        ("ms_agent_framework-loss", None, 8192, None),
+        ("openai_agents_responses-loss", "high", 8192, None),
+        ("pydantic_ai_thinking-loss", "high", 8192, None),
         ("strands-loss", None, None, None),
     ],
 )
 def test_what_was_requested(name, effort, max_tokens, budget):
-    call = agenttrace.audit(files(name)).runs[0].calls[0]
+    call = audited(name).runs[0].calls[0]
     assert (call.thinking.effort, call.max_tokens, call.thinking.budget) == (effort, max_tokens, budget)
 
 
@@ -110,6 +143,7 @@ def test_a_run_without_content_is_unchecked_and_not_healthy():
         "pydantic_ai-loss",
         "smolagents-loss",
         "strands-loss",
+        "langgraph_two_instrumentors-loss",
         "parent-cycle",
         "two-instrumentors",
     ],

@@ -1,5 +1,6 @@
 """Prices model calls at the rates of the day that they were made."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -21,6 +22,9 @@ _PROVIDERS = {
 }
 # A model that runs on the user's own machine may share its name with a hosted one, but not its price.
 _SELF_HOSTED = {"hosted_vllm", "llamacpp", "lm_studio", "ollama", "ollama_chat", "vllm"}
+# Ollama's tags, and a gateway's free tier.
+_UNBILLED_TAG = re.compile(r":(?:[\d.x]+b\b|latest$|free$)")
+_COLON_PREFIX = re.compile(r"^(?!ft:)([a-z_-]+):(?=[a-z][^:]*\d)")
 
 
 class _Rates(NamedTuple):
@@ -101,7 +105,9 @@ def _listed_rates(prices: ModelPrice, input_tokens: int) -> _Rates | None:
 
 @lru_cache(maxsize=4096)
 def _listed(name: str, provider: str) -> ModelInfo | None:
-    if provider in _SELF_HOSTED or name.partition("/")[0] in _SELF_HOSTED:
+    # The AI SDK writes `ollama.chat`, and Pydantic AI and LangChain write `openai:gpt-4o`.
+    name = _COLON_PREFIX.sub(r"\1/", name)
+    if {provider.partition(".")[0], name.partition("/")[0]} & _SELF_HOSTED or _UNBILLED_TAG.search(name):
         return None
     for model_ref, provider_id in _spellings(name, provider):
         try:
@@ -115,11 +121,14 @@ def _spellings(name: str, provider: str) -> Iterator[tuple[str, str | None]]:
     """The ways to look a model up, the most specific first. The recorded provider is often only the API."""
     prefix, _, rest = name.partition("/")
     bare = name.rpartition("/")[2]
+    if provider:
+        yield name, _PROVIDERS.get(provider, provider)
     if rest:
         yield rest, _PROVIDERS.get(prefix, prefix)
     if provider:
-        yield name, _PROVIDERS.get(provider, provider)
         yield bare, _PROVIDERS.get(provider, provider)
     if bare.partition(".")[0].isalpha() and "." in bare:
         yield bare, "aws"
     yield bare, None
+    # The library guesses no provider for OpenAI's embeddings and fine-tuned models.
+    yield bare, "openai"

@@ -1,138 +1,179 @@
 """Counts every model call and every token once, however many spans describe them."""
 
-from collections import defaultdict
-from dataclasses import fields
+from bisect import bisect_left
+from collections import defaultdict, deque
+from itertools import accumulate
 
+from agenttrace.ingest.accounts import cache_tokens, complete, complete_request, complete_usage, normalise
 from agenttrace.ingest.nodes import CallRecord, Node
-from agenttrace.model.steps import Request, Usage
 
-_CUT_OFF = {"continuation", "length", "max_output_tokens", "max_tokens", "model_context_window_exceeded"}
-_CALL_FIELDS = ("model", "provider", "service_tier", "response_id", "finish_reason")
-_USAGE_FIELDS = tuple(item.name for item in fields(Usage))
-_REQUEST_FIELDS = tuple(item.name for item in fields(Request))
+# Two spans of one call start together, so few calls lie between them even in a wide run.
+_TWIN_LOOK_BACK = 32
+_AS_ONE_CALL = "An agent span gave usage but no model calls. Its total is counted as one call."
+_ON_LAST_CALL = "An agent span gave usage and its model calls gave none. Its total is counted on the last."
 
-_Calls = list[tuple[Node, CallRecord]]
+_Call = tuple[Node, CallRecord]
 
 
 def count_calls_once(nodes: list[Node]) -> None:
     """Leave exactly one node of kind "model" for each call, holding what all its spans knew."""
     for node in nodes:
         if node.call:
-            _normalise(node.call)
+            normalise(node.call)
     _drop_wrappers(nodes)
-    _merge_same_response(_calls(nodes))
+    _merge_same_response(nodes)
     _merge_twins(_calls(nodes))
+    _count_unexplained_totals(nodes)
 
 
-def _calls(nodes: list[Node]) -> _Calls:
+def _calls(nodes: list[Node]) -> list[_Call]:
     return [(node, node.call) for node in nodes if node.kind == "model" and node.call]
 
 
-def _normalise(call: CallRecord) -> None:
-    """Make input include the cache and output include the reasoning, where the counts show they do not."""
-    if call.finish_reason:
-        reason = call.finish_reason.lower().rpartition(".")[2]
-        call.finish_reason = "length" if reason in _CUT_OFF else reason
-    if call.request.effort:
-        call.request.effort = call.request.effort.lower()
-    usage = call.usage
-    cache = (usage.cached_tokens or 0) + (usage.cache_write_tokens or 0)
-    reasoning = usage.reasoning_tokens or 0
-    if not (usage.total_tokens or cache or reasoning):
-        # No real call is free: zeros are what some instrumentors write when a stream had no usage.
-        call.usage = Usage(reasoning_estimate=usage.reasoning_estimate)
-        return
-    extra = (call.total_tokens or 0) - (usage.total_tokens or 0)
-    if usage.input_tokens is not None and (cache > usage.input_tokens or extra in (cache, cache + reasoning)):
-        usage.input_tokens += cache
-        extra -= cache
-    if usage.output_tokens is None:
-        return
-    if reasoning > usage.output_tokens or (reasoning and extra >= reasoning):
-        usage.output_tokens += reasoning
-    elif (
-        extra > 0 and usage.input_tokens and usage.reasoning_tokens is None and "gemini" in (call.model or "")
-    ):
-        # Gemini's total holds the thoughts, which are billed as output, even where no attribute counts them.
-        usage.output_tokens += extra
-        usage.reasoning_estimate = extra
-
-
 def _drop_wrappers(nodes: list[Node]) -> None:
-    # For each node, the calls beneath it: its own, and those that a tool or an agent made.
-    own: dict[Node, _Calls] = defaultdict(list)
+    # For each node, the calls beneath it: its own, and the tokens of those and of tools' and agents' too.
+    own: dict[Node, list[_Call]] = defaultdict(list)
     beneath: dict[Node, int] = defaultdict(int)
     for node in reversed(nodes):
         inner, tokens = own.pop(node, []), beneath.pop(node, None)
-        if node.kind == "model" and node.call:
-            if inner:
-                _absorb(max(inner, key=lambda pair: pair[0].end_ns)[1], node, wraps=inner)
-            elif tokens is not None and node.call.usage.total_tokens in (None, tokens):
+        if node.kind == "model" and (call := node.call):
+            # An embedding inside a chat call, as a semantic cache makes, is a call of its own.
+            if wrapped := [pair for pair in inner if pair[1].is_embedding == call.is_embedding]:
+                _unwrap(call, wrapped)
+                node.kind, node.call = "other", None
+            elif tokens is not None and call.usage.total_tokens in (None, tokens):
                 node.kind, node.call = "other", None
             else:
-                inner, tokens = [(node, node.call)], (tokens or 0) + (node.call.usage.total_tokens or 0)
+                inner, tokens = [(node, call)], (tokens or 0) + (call.usage.total_tokens or 0)
         if node.parent and tokens is not None:
             beneath[node.parent] += tokens
             if node.kind not in ("tool", "agent"):
                 own[node.parent] += inner
-    _count_opaque_agents(nodes)
 
 
-def _count_opaque_agents(nodes: list[Node]) -> None:
-    """An agent span restates its calls' usage. With no such call recorded, it is the only account."""
-    if any(node.kind == "model" and node.call and node.call.usage.total_tokens for node in nodes):
-        return
-    accounted: set[Node] = set()
+def _unwrap(wrapper: CallRecord, wrapped: list[_Call]) -> None:
+    _, last = max(wrapped, key=lambda pair: pair[0].end_ns)
+    for _, call in wrapped:
+        complete_request(call, wrapper)
+    if not any(call.usage.total_tokens for _, call in wrapped if call is not last):
+        complete(last, wrapper)
+
+
+def _count_unexplained_totals(nodes: list[Node]) -> None:
+    """An agent span restates its calls' usage. Where no call gave any, it is the only account."""
+    counted: set[Node | None] = set()
+    last_call: dict[Node | None, _Call] = {}
+    neighbours: _CountedCalls | None = None
     for node in reversed(nodes):
-        if node.kind == "agent" and node not in accounted and node.call and node.call.usage.total_tokens:
-            node.kind = "model"
-            node.note = "An agent span gave usage but no model calls. Its total is counted as one call."
-        if node.parent and (node.kind == "model" or node in accounted):
-            accounted.add(node.parent)
+        call = node.call
+        if call and call.usage.total_tokens and node.kind in ("agent", "workflow") and node not in counted:
+            neighbours = neighbours or _CountedCalls(nodes)
+            if not neighbours.may_explain(node, call.usage.total_tokens):
+                _count_total(node, call, last_call.get(node))
+                counted.add(node)
+        if call and node.kind == "model":
+            last_call[node] = node, call
+            if call.usage.total_tokens:
+                counted.add(node)
+        if node in counted:
+            counted.add(node.parent)
+        if node in last_call:
+            last_call.setdefault(node.parent, last_call[node])
 
 
-def _merge_same_response(calls: _Calls) -> None:
-    seen: dict[str, tuple[Node, CallRecord]] = {}
-    for node, call in calls:
-        if call.response_id is None:
-            continue
-        other, other_call = seen.setdefault(call.response_id, (node, call))
-        if other is node:
-            continue
-        # Some gateways and local servers give every response one id, so the id alone is not proof.
-        two_views = other.span.scope != node.span.scope and _overlap(node, other) > 0
-        same_prompt = call.inputs == other_call.inputs or not (call.inputs and other_call.inputs)
-        same_usage = call.usage.total_tokens in (None, other_call.usage.total_tokens)
-        if two_views or (same_prompt and same_usage):
-            seen[call.response_id] = _merge((other, other_call), (node, call))
+def _count_total(agent: Node, total: CallRecord, last: _Call | None) -> None:
+    if last is None:
+        agent.kind, agent.note = "model", _AS_ONE_CALL
+    else:
+        last[1].model = last[1].model or total.model
+        complete_usage(last[1].usage, total.usage)
+        agent.note = _ON_LAST_CALL
 
 
-def _merge_twins(calls: _Calls) -> None:
+class _CountedCalls:
+    """The calls that gave usage. Some instrumentors put them beside the agent's span, not beneath it."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self._around: dict[Node, str | None] = {}
+        for node in nodes:
+            self._around[node] = (node.parent.agent or self._around[node.parent]) if node.parent else None
+        counted = [(node, tokens) for node, call in _calls(nodes) if (tokens := call.usage.total_tokens)]
+        counted.sort(key=lambda pair: pair[0].start_ns)
+        self._starts = [node.start_ns for node, _ in counted]
+        self._spent = [0, *accumulate(tokens for _, tokens in counted)]
+        self._starts_of: dict[str | None, list[int]] = {}
+        for node, _ in counted:
+            self._starts_of.setdefault(node.agent or self._around[node], []).append(node.start_ns)
+
+    def may_explain(self, agent: Node, tokens: int) -> bool:
+        if agent.agent in self._starts_of or (self._starts and not agent.agent):
+            return True
+        first, end = _during(agent, self._starts)
+        if tokens in (self._spent[end] - self._spent[first], self._spent[-1]):
+            return True
+        unclaimed = (_during(agent, self._starts_of.get(owner, [])) for owner in (self._around[agent], None))
+        return any(first < end for first, end in unclaimed)
+
+
+def _during(node: Node, times: list[int]) -> tuple[int, int]:
+    return bisect_left(times, node.start_ns), bisect_left(times, node.end_ns)
+
+
+def _merge_same_response(nodes: list[Node]) -> None:
+    seen: dict[str, _Call] = {}
+    for node, call in _calls(nodes):
+        if call.response_id is not None:
+            other = seen.setdefault(call.response_id, (node, call))
+            if other[0] is not node and _is_same_response(node, call, *other):
+                seen[call.response_id] = _merge(other, (node, call))
+    for node in reversed(nodes):
+        if node.kind == "other" and node.call and (made := seen.get(node.call.response_id or "")):
+            # A response that was made in the background gives its usage only when it is fetched.
+            complete(made[1], node.call)
+
+
+def _is_same_response(node: Node, call: CallRecord, other: Node, other_call: CallRecord) -> bool:
+    """Some gateways and local servers give every response one id, so the id alone is not proof."""
+    two_views = (node.span.scope, node.span.resource) != (other.span.scope, other.span.resource)
+    if two_views and _overlap(node, other) > 0:
+        return True
+    same_prompt = call.inputs == other_call.inputs or not (call.inputs and other_call.inputs)
+    totals = {call.usage.total_tokens, other_call.usage.total_tokens}
+    return same_prompt and len(totals - {None}) < 2
+
+
+def _merge_twins(calls: list[_Call]) -> None:
     """Two instrumentors' spans of one call, where at least one of them has no response id."""
     if len({node.span.scope for node, _ in calls}) < 2:
         return
-    open_calls: _Calls = []
+    recent: deque[_Call] = deque(maxlen=_TWIN_LOOK_BACK)
+    alike: dict[int | None, deque[_Call]] = defaultdict(lambda: deque(maxlen=_TWIN_LOOK_BACK))
+    merged: set[Node] = set()
     for node, call in sorted(calls, key=lambda pair: pair[0].start_ns):
-        open_calls = [pair for pair in open_calls if pair[0].end_ns >= node.start_ns]
-        twins = [pair for pair in open_calls if _are_twins(node, call, *pair)]
-        if twins:
+        same_count = alike[call.usage.total_tokens]
+        running = (p for p in (*recent, *same_count) if p[0].end_ns >= node.start_ns and p[0] not in merged)
+        if twins := [pair for pair in running if _are_twins(node, call, *pair)]:
             twin = max(twins, key=lambda pair: _overlap(node, pair[0]))
-            open_calls.remove(twin)
+            merged.add(twin[0])
             _merge(twin, (node, call))
         else:
-            open_calls.append((node, call))
+            recent.append((node, call))
+            same_count.append((node, call))
 
 
 def _are_twins(node: Node, call: CallRecord, other: Node, other_call: CallRecord) -> bool:
     if node.span.scope == other.span.scope or (call.response_id and other_call.response_id):
         return False
-    if _overlap(node, other) < 0.5:
+    if node.agent and other.agent and node.agent != other.agent:
         return False
-    if call.usage.total_tokens and other_call.usage.total_tokens:
-        counts = (call.usage.input_tokens, call.usage.output_tokens)
-        return counts == (other_call.usage.input_tokens, other_call.usage.output_tokens)
+    ours, theirs = call.usage, other_call.usage
+    if ours.total_tokens and theirs.total_tokens:
+        # An instrumentor that is blind to the cache may leave it out of the input.
+        same_count = ours.total_tokens - theirs.total_tokens in (0, cache_tokens(ours) - cache_tokens(theirs))
+        at_once = node.end_ns <= other.end_ns or _overlap(node, other) >= 0.5
+        return same_count and ours.output_tokens == theirs.output_tokens and at_once
     if call.inputs and other_call.inputs:
-        return call.inputs[-1].text == other_call.inputs[-1].text
+        return call.inputs[-1].text == other_call.inputs[-1].text and _overlap(node, other) >= 0.5
     return node.parent is other.parent and _overlap(node, other) > 0.9
 
 
@@ -142,39 +183,11 @@ def _overlap(a: Node, b: Node) -> float:
     return (min(a.end_ns, b.end_ns) - max(a.start_ns, b.start_ns)) / joint if joint else 1.0
 
 
-def _merge(a: tuple[Node, CallRecord], b: tuple[Node, CallRecord]) -> tuple[Node, CallRecord]:
+def _merge(a: _Call, b: _Call) -> _Call:
     """Keep the span that sits deeper, since it is the one that knows its agent."""
-    kept, dropped = (b, a) if b[0].depth > a[0].depth else (a, b)
-    kept[0].agent = kept[0].agent or dropped[0].agent
-    kept[0].error, dropped[0].error = kept[0].error or dropped[0].error, None
-    _absorb(kept[1], dropped[0], wraps=[kept])
-    return kept
-
-
-def _absorb(call: CallRecord, other: Node, wraps: _Calls) -> None:
-    """Fill in `call` from another span's account of it, and stop counting that span."""
-    known = other.call
-    other.kind, other.call = "other", None
-    if known is None:
-        return
-    for _, each in wraps:
-        _fill(each.request, known.request, _REQUEST_FIELDS)
-    if len(wraps) > 1 and any(each.usage.total_tokens for _, each in wraps if each is not call):
-        return
-    _fill(call, known, _CALL_FIELDS)
-    if (known.usage.cached_tokens or 0) > (call.usage.cached_tokens or 0):
-        # The account that knows of the cache is also the one whose input includes it.
-        call.usage.cached_tokens = known.usage.cached_tokens
-        call.usage.input_tokens = max(call.usage.input_tokens or 0, known.usage.input_tokens or 0)
-    _fill(call.usage, known.usage, _USAGE_FIELDS)
-    if known.inputs and (
-        not call.inputs or (call.gap and not known.gap and len(known.inputs) >= len(call.inputs))
-    ):
-        call.inputs, call.gap = known.inputs, known.gap
-    call.outputs = call.outputs or known.outputs
-
-
-def _fill(target: object, source: object, names: tuple[str, ...]) -> None:
-    for name in names:
-        if getattr(target, name) in (None, (), []):
-            setattr(target, name, getattr(source, name))
+    (kept, call), (dropped, known) = (b, a) if b[0].depth > a[0].depth else (a, b)
+    kept.agent = kept.agent or dropped.agent
+    kept.error, dropped.error = kept.error or dropped.error, None
+    dropped.kind, dropped.call = "other", None
+    complete(call, known)
+    return kept, call

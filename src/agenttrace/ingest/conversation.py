@@ -1,14 +1,21 @@
 """Reads each turn's own conversation: what was new in each prompt, which tools ran, and the reply."""
 
+import re
+from collections import deque
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from agenttrace.ingest.tool_names import ANSWER_TOOLS, names_agent, plain, same_name, transfer_target
+from agenttrace.ingest.matching import ToolSpans, find_delegations
+from agenttrace.ingest.nodes import PROMPT_ON_SERVER
+from agenttrace.ingest.tool_names import ANSWER_TOOLS, plain, transfer_target
 from agenttrace.ingest.turns import Team
 from agenttrace.ingest.values import strings, structured
 from agenttrace.model.run import Turn
 from agenttrace.model.steps import Message, ModelCall, Step, ToolCall, ToolRequest
 
 _ECHOED_CALLS = 3
+_LONGEST_RESTORED = 2000
+_CODE_FENCE = re.compile(r"```[\w+-]*|</?code>")
 
 
 @dataclass(slots=True)
@@ -26,16 +33,18 @@ def read_conversations(team: Team) -> None:
         children.setdefault(turn.parent, []).append(turn)
     for turn in team.turns:
         exchanges = _exchanges(turn, team)
-        _mark_new_inputs([exchange.call for exchange in exchanges])
+        calls = [exchange.call for exchange in exchanges]
+        _restore_history(calls)
+        _mark_new_inputs(calls)
         for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=False):
             _join_tools(turn, exchange, following.call if following else None)
-        turn.steps.sort(key=lambda step: step.start_ns)
+        _add_unspanned(turn, exchanges)
         for tool in turn.tool_calls:
             tool.is_answer = tool.name in ANSWER_TOOLS
             if receiver := agents.get(transfer_target(tool) or ""):
                 # Its result is the framework's bookkeeping, often with the whole history in it.
                 tool.delegate, tool.text = receiver, ""
-        _find_delegations(team, turn, children.get(turn, []))
+        find_delegations(team, turn, children.get(turn, []))
         _set_brief_and_reply(team, turn, exchanges)
 
 
@@ -57,6 +66,25 @@ def _exchanges(turn: Turn, team: Team) -> list[_Exchange]:
             step.sources = [exchanges[-1].call] if exchanges else unasked
             exchanges.append(_Exchange(step))
     return exchanges
+
+
+def _restore_history(calls: list[ModelCall]) -> None:
+    """A prompt of nothing but the previous call's results went on from that call on the provider's server."""
+    for earlier, call in pairwise(calls):
+        if call.input_gap or len(call.inputs) > len(earlier.tool_requests) + 1 or not earlier.inputs:
+            continue
+        asked = {request.id for request in earlier.tool_requests} - {None}
+        results = [message for message in call.inputs if message.role != "system"]
+        if not results or any(message.tool_call_id not in asked for message in results):
+            continue
+        if earlier.input_gap or len(earlier.inputs) > _LONGEST_RESTORED:
+            call.input_gap = PROMPT_ON_SERVER
+        else:
+            call.inputs = [
+                *earlier.inputs,
+                Message("assistant", earlier.text, tuple(earlier.tool_requests)),
+                *results,
+            ]
 
 
 def _mark_new_inputs(calls: list[ModelCall]) -> None:
@@ -89,12 +117,12 @@ def _join_tools(turn: Turn, exchange: _Exchange, following: ModelCall | None) ->
     call, tools = exchange.call, exchange.tools
     results = [message for message in (following.new_inputs if following else ()) if message.role == "tool"]
     by_id = {message.tool_call_id: message for message in results if message.tool_call_id}
-    asked = {request.id for request in call.tool_requests}
-    unclaimed = [message for message in results if message.tool_call_id not in asked - {None}]
-    free = list(tools)
+    asked = {request.id for request in call.tool_requests} - {None}
+    unclaimed = deque(message for message in results if message.tool_call_id not in asked)
+    spans = ToolSpans(tools)
     for request in call.tool_requests:
-        result = by_id.get(request.id or "") or (unclaimed.pop(0) if unclaimed else None)
-        tool = _span_of(request, free)
+        result = by_id.get(request.id or "") or (unclaimed.popleft() if unclaimed else None)
+        tool = spans.claim(request)
         if tool is None and (result or not following):
             tool = _unspanned(turn, exchange, request, following)
         if tool:
@@ -105,28 +133,13 @@ def _join_tools(turn: Turn, exchange: _Exchange, following: ModelCall | None) ->
     if unclaimed and not tools:
         # An agent that acts by writing code asks for no tool, and still gets an observation.
         observed = _unspanned(turn, exchange, ToolRequest(unclaimed[0].name or "code"), following)
-        blocks = (block.partition("\n")[2] for block in call.text.split("```")[1::2])
+        blocks = (block.lstrip("\n") for block in _CODE_FENCE.split(call.text)[1::2])
         observed.arguments = "\n".join(blocks) or call.text
         observed.text = "\n".join(message.text for message in unclaimed)
     for tool in tools:
         tool.sources = [call]
     if following:
         following.sources += tools
-
-
-def _span_of(request: ToolRequest, free: list[ToolCall]) -> ToolCall | None:
-    named = [tool for tool in free if same_name(tool.name.replace("handoff", "transfer"), request.name)]
-    named = named or [tool for tool in free if same_name(tool.name, request.name)]
-    arguments = structured(request.arguments) if len(named) > 1 else None
-    candidates = (
-        [tool for tool in free if request.id and tool.call_id == request.id]
-        or [tool for tool in named if arguments and structured(tool.arguments) == arguments]
-        or named
-    )
-    if not candidates:
-        return None
-    free.remove(candidates[0])
-    return candidates[0]
 
 
 def _unspanned(
@@ -142,25 +155,22 @@ def _unspanned(
         has_span=False,
     )
     exchange.tools.append(tool)
-    turn.steps.insert(turn.steps.index(following) if following else len(turn.steps), tool)
     return tool
 
 
-def _find_delegations(team: Team, turn: Turn, children: list[Turn]) -> None:
-    """Find the tool call behind each child that the span tree does not put inside one."""
-    loose = [child for child in children if child not in team.delegation]
-    tools = turn.tool_calls if loose else []
-    for child in loose:
-        last = turn.steps[-1] if turn.steps else None
-        if isinstance(last, ToolCall) and last.delegate == child.agent and transfer_target(last):
-            child.parent = None
-            continue
-        during = [tool for tool in tools if tool.start_ns <= child.end_ns and child.start_ns <= tool.end_ns]
-        named = [tool for tool in during if not tool.delegate and names_agent(tool.name, child.agent)]
-        unspanned = [tool for tool in during if not tool.has_span and tool.start_ns <= child.start_ns]
-        if tool := next(iter(named or unspanned), None):
-            tool.delegate = tool.delegate or child.agent
-            team.delegation[child] = tool
+def _add_unspanned(turn: Turn, exchanges: list[_Exchange]) -> None:
+    """Each goes before the call that read its result, which matters where their times are equal."""
+    unspanned = {e.call: [tool for tool in e.tools if not tool.has_span] for e in exchanges}
+    if not any(unspanned.values()):
+        return
+    steps: list[Step] = []
+    waiting: list[ToolCall] = []
+    for step in turn.steps:
+        if isinstance(step, ModelCall) and step in unspanned:
+            steps += waiting
+            waiting = unspanned[step]
+        steps.append(step)
+    turn.steps = sorted([*steps, *waiting], key=lambda step: step.start_ns)
 
 
 def _set_brief_and_reply(team: Team, turn: Turn, exchanges: list[_Exchange]) -> None:

@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
+from itertools import chain
 from typing import Literal
 
 from agenttrace.ingest.conversation import spoken
+from agenttrace.ingest.hearing import follow_text
 from agenttrace.ingest.nodes import Node
-from agenttrace.ingest.quoting import Said, Utterance, utterance
 from agenttrace.ingest.roles import role_in_name
 from agenttrace.ingest.tool_names import transfer_target
 from agenttrace.ingest.turns import Team
@@ -29,7 +30,6 @@ _LONGEST_POINTER = 400
 def find_handoffs(run: Run, team: Team, nodes: list[Node]) -> list[Handoff]:
     """Also adds the edges between turns to `Step.sources`."""
     flow = _Flow(run, team)
-    flow.follow_text()
     for turn in run.turns:
         flow.add_delegation(turn)
         flow.add_transfers(turn)
@@ -37,6 +37,9 @@ def find_handoffs(run: Run, team: Team, nodes: list[Node]) -> list[Handoff]:
     flow.add_declared(nodes)
     flow.add_linked(nodes)
     flow.add_unheard()
+    for step in run.steps:
+        if len(step.sources) > 1:
+            step.sources = list(dict.fromkeys(step.sources))
     return sorted(flow.handoffs.values(), key=_arrival)
 
 
@@ -50,47 +53,15 @@ class _Flow:
         self.run, self.team = run, team
         self.handoffs: dict[tuple[Turn, Turn], Handoff] = {}
         self.calls = {turn: team.conversation(turn) for turn in run.turns}
-        self.heard: dict[tuple[Turn, Turn], tuple[Utterance, Message, ModelCall]] = {}
-        self.was_heard: set[Turn] = set()
+        hearing = follow_text(run, team)
+        self.heard, self.was_heard = hearing.between, hearing.speakers
+        self.results: dict[ModelCall, dict[str | None, list[Message]]] = {}
         self.briefed_by: dict[Turn, Turn] = {}
         self.answered: set[Turn] = set()
         self.addressed: set[Turn] = set()
         self.turns_of: dict[str, list[Turn]] = defaultdict(list)
         for turn in run.turns:
             self.turns_of[turn.agent].append(turn)
-
-    def follow_text(self) -> None:
-        if len(self.run.turns) < 2:
-            return
-        said = Said()
-        known: set[tuple[Utterance, str]] = set()
-        delegating = {turn.parent for turn in self.run.turns if turn not in self.team.delegation}
-        for call in self.run.model_calls:
-            turn = self.run.turns[call.turn]
-            is_first = call in self.calls[turn][:1]
-            for message in call.new_inputs:
-                # A tool result may quote the agents, and is still not one of them speaking.
-                if message.text and (is_first or turn in delegating or message.role != "tool"):
-                    self._hear(said.carried_by(message, call), message, call, known)
-            if call is turn.reply_step and turn.reply:
-                said.add(utterance(turn, call, turn.reply))
-            elif call.text and turn in delegating:
-                said.add(utterance(turn, call, call.text))
-
-    def _hear(
-        self, carried: list[Utterance], message: Message, call: ModelCall, known: set[tuple[Utterance, str]]
-    ) -> None:
-        turn = self.run.turns[call.turn]
-        for words in carried:
-            _link(words.step, call)
-            self.was_heard.add(words.turn)
-            if (
-                (words, turn.agent) not in known
-                or words.turn.index == turn.index - 1
-                or message.role == "user"
-            ):
-                known.add((words, turn.agent))
-                self.heard.setdefault((words.turn, turn), (words, message, call))
 
     def add_delegation(self, turn: Turn) -> None:
         parent = turn.parent
@@ -107,7 +78,7 @@ class _Flow:
         if tool and tool.arguments and (tool.has_span or tool.call_id or not words):
             words = spoken(tool.arguments)
         elif given := self.heard.get((parent, turn)):
-            words = given[0].part_in(given[1])
+            words = given.words.part_in(given.message)
         self._add(parent, turn, "brief", words or turn.brief, source, self._first_call(turn), turn.brief)
 
         ended = turn.reply_step.end_ns if turn.reply_step else turn.end_ns
@@ -118,10 +89,10 @@ class _Flow:
             return
         # With no later call to read it, the reply is what the parent hands on.
         received = None if target else tool.text if tool else turn.reply
-        if tool and target and (result := _result_of(tool, target)):
+        if tool and target and (result := self._result_of(tool, target)):
             received = result.text
         elif heard:
-            received, target = heard[1].text, heard[2]
+            received, target = heard.message.text, heard.reader
         self._add(turn, parent, "reply", turn.reply, turn.reply_step, target, received)
         if tool and turn.reply_step:
             _link(turn.reply_step, tool)
@@ -132,8 +103,10 @@ class _Flow:
             if receiver is None or receiver.parent is turn:
                 continue
             briefer = self.briefed_by.get(turn)
-            has_result = briefer and (briefer.agent == receiver.agent or (turn.reply and _has_worked(turn)))
-            words = "\n".join(filter(None, (turn.reply, "" if has_result else spoken(tool.arguments))))
+            reports = turn in self.addressed and turn.reply and _has_worked(turn)
+            has_result = reports or (briefer and briefer.agent == receiver.agent)
+            note = _note_in(tool) if has_result or tool.call_id else spoken(tool.arguments)
+            words = "\n".join(filter(None, (turn.reply, note)))
             kind: Literal["brief", "reply"] = "reply" if has_result else "brief"
             self._add(turn, receiver, kind, words, turn.reply_step or tool, self._first_call(receiver))
 
@@ -168,12 +141,12 @@ class _Flow:
                     self._declare(sender, word(event.attributes, ours.HANDOFF_TO), words, keep, event.time_ns)
 
     def _declare(self, sender: Turn, to: str | None, words: str, keep: list[str], time_ns: int) -> None:
-        later = (
-            turn for turn in self.turns_of.get(to or "", ()) if turn is not sender and turn.end_ns >= time_ns
-        )
-        candidates = list(later)
-        fresh = [t for t in candidates if t.start_ns >= time_ns and (not words or words in t.brief)]
-        receiver = next(iter(fresh or candidates), None)
+        turns = self.turns_of.get(to or "", [])
+        split = bisect_left(turns, time_ns, key=lambda turn: turn.start_ns)
+        later = (turns[index] for index in range(split, len(turns)))
+        fresh = (turn for turn in later if not words or words in turn.brief)
+        unfinished = (turn for turn in turns if turn.end_ns >= time_ns)
+        receiver = next((turn for turn in chain(fresh, unfinished) if turn is not sender), None)
         if receiver is None:
             return
         handoff = self.handoffs.get((sender, receiver))
@@ -202,18 +175,16 @@ class _Flow:
         """Join the turns whose words show in no prompt, because they were lost or were never recorded."""
         senders = {sender for sender, _ in self.handoffs}
         top = [turn for turn in self.run.turns if turn.parent is None]
-        gathering = [
-            h.receiver for h in self.handoffs.values() if h.kind == "reply" and not h.receiver.parent
-        ]
+        gathering = {h.receiver for h in self.handoffs.values() if h.kind == "reply"}
+        has_content = self.run.has_content
         for position, turn in enumerate(top):
             if turn in senders or turn in self.was_heard:
                 continue
             asker = self.briefed_by.get(turn)
             receiver = self._next_turn(asker.agent, turn) if asker else None
-            if receiver is None and not self.run.has_content:
-                receiver = next(
-                    (other for other in top[position + 1 :] if other.start_ns >= turn.end_ns), None
-                )
+            if receiver is None and not has_content:
+                after = bisect_left(top, turn.end_ns, lo=position + 1, key=lambda other: other.start_ns)
+                receiver = top[after] if after < len(top) else None
             elif receiver is None and (asker or _has_worked(turn)) and top[-1].start_ns >= turn.end_ns:
                 role = self.team.scope_of[top[-1]].role or role_in_name(top[-1].agent)
                 gathers = top[-1] in gathering or role in ("aggregator", "judge")
@@ -233,7 +204,7 @@ class _Flow:
         received: str | None = None,
     ) -> Handoff:
         if received is None and (heard := self.heard.get((sender, receiver))):
-            received = heard[1].text
+            received = heard.message.text
         if received is None:
             # With no one message to point to, anything new in the prompt may have carried the words.
             fresh = target.new_inputs if target else ()
@@ -260,12 +231,25 @@ class _Flow:
         position = bisect_left(turns, after.index + 1, key=lambda turn: turn.index)
         return turns[position] if position < len(turns) else None
 
+    def _result_of(self, tool: ToolCall, reader: ModelCall) -> Message | None:
+        if reader not in self.results:
+            self.results[reader] = {}
+            for message in reader.new_inputs:
+                if message.role == "tool":
+                    self.results[reader].setdefault(message.tool_call_id, []).append(message)
+        by_id = self.results[reader]
+        if tool.call_id and tool.call_id in by_id:
+            return by_id[tool.call_id][0]
+        only = next(iter(by_id.values())) if len(by_id) == 1 else []
+        return only[0] if len(only) == 1 and None in (tool.call_id, only[0].tool_call_id) else None
 
-def _result_of(tool: ToolCall, reader: ModelCall) -> Message | None:
-    results = [message for message in reader.new_inputs if message.role == "tool"]
-    if len(results) == 1 and None in (tool.call_id, results[0].tool_call_id):
-        return results[0]
-    return next((m for m in results if tool.call_id and m.tool_call_id == tool.call_id), None)
+
+def _note_in(transfer: ToolCall) -> str:
+    """What the model wrote in a transfer's arguments. A span's arguments may hold the framework's state."""
+    asked = (r for call in transfer.sources if isinstance(call, ModelCall) for r in call.tool_requests)
+    if not any(request.arguments == transfer.arguments for request in asked):
+        return ""
+    return "\n".join(line for line in spoken(transfer.arguments).split("\n") if line != transfer.delegate)
 
 
 def _has_worked(turn: Turn) -> bool:
@@ -273,5 +257,5 @@ def _has_worked(turn: Turn) -> bool:
 
 
 def _link(source: Step, target: Step) -> None:
-    if source is not target and source not in target.sources:
+    if source is not target:
         target.sources.append(source)

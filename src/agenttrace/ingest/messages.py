@@ -38,6 +38,7 @@ _REQUEST_PARTS = {
 }
 _RESULT_PARTS = {"tool_call_response", "tool-result", "tool_result", "function_call_output"}
 _REASONING_PARTS = {"reasoning", "thinking", "redacted_thinking"}
+_BARE_PARTS = _REQUEST_PARTS | _RESULT_PARTS | _REASONING_PARTS
 _MEDIA_PARTS = {"audio", "blob", "document", "file", "image", "image_url", "input_audio", "input_file"}
 _MEDIA_PARTS |= {"input_image", "uri", "binary"}
 _MESSAGE_KEYS = {"role", "content", "parts", "contents", "tool_calls", "function_call", "kwargs", "message"}
@@ -97,13 +98,13 @@ def read_message(raw: Mapping[str, Any], role: str = "user") -> list[Message]:
     role = _ROLES.get(stated.lower().rpartition(".")[2], "user") if stated else role
     parts = _Parts()
     content = first(raw, "parts", "contents", "content")
-    if raw.get("type") in _REQUEST_PARTS | _RESULT_PARTS | _REASONING_PARTS or not raw.keys() & _MESSAGE_KEYS:
+    if raw.get("type") in _BARE_PARTS or not raw.keys() & _MESSAGE_KEYS:
         content = [raw]
         role = "assistant" if raw.get("type") in _REQUEST_PARTS | _REASONING_PARTS else role
     _collect(content, parts)
-    for call in [*listed(raw.get("tool_calls")), *listed(raw.get("function_call"))]:
-        if isinstance(call, dict) and (request := _request(call)) not in parts.requests:
-            parts.requests.append(request)
+    for key in ("tool_calls", "function_call"):
+        if key in raw:
+            parts.requests += [_request(call) for call in listed(raw[key]) if isinstance(call, dict)]
     if isinstance(thought := first(raw, "reasoning_content", "reasoning"), str):
         parts.thoughts.append(thought)
 
@@ -151,6 +152,8 @@ def _opened(value: Any) -> Any:
         if blocks and len(blocks) == len(value):
             return "\n".join(text(first(block, "text", "json")) for block in blocks)
     elif isinstance(value, dict):
+        if value.keys() == {"type", "value"} and value["type"] in ("text", "json"):
+            return value["value"]
         if value.keys() in ({"result"}, {"output"}, {"output", "kwargs"}):
             return first(value, "result", "output")
         message, role = _unwrap(value)

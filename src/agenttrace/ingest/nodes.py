@@ -28,6 +28,7 @@ class CallRecord:
     total_tokens: int | None = None
     request: Request = field(default_factory=Request)
     gap: str | None = None
+    is_embedding: bool = False
 
     def read_inputs(self, reader: MessageReader, value: Any) -> None:
         self.inputs, cut = reader.read(value)
@@ -61,7 +62,7 @@ class Node:
     agent: str | None = None
     """The agent that the span is, or says that it belongs to."""
     call: CallRecord | None = None
-    """On a model span; also on an agent span that states usage or request settings."""
+    """On a model span; also on an agent span that states usage or settings, and on a response's fetch."""
     tool: ToolRecord | None = None
     brief: str = ""
     reply: str = ""

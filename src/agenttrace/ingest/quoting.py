@@ -59,6 +59,9 @@ def utterance(turn: Turn, step: Step, text: str) -> Utterance:
         probes += [text[:_PROBE_CHARS], text[-_PROBE_CHARS:]]
         if len(longest := max(text.splitlines(), key=len)) >= _PROBE_CHARS:
             probes.append(longest[:_PROBE_CHARS])
+        # A reply is often passed on without a label such as "Final Answer:".
+        if _is_distinctive(unlabelled := text[-_PROBE_CHARS:].partition(": ")[2]):
+            probes.append(unlabelled)
     # Words that the sender only repeated from its own brief may have reached the reader another way.
     probes = [probe for probe in dict.fromkeys(probes) if probe not in turn.brief]
     return Utterance(turn, step, text, probes, parts)
@@ -76,9 +79,14 @@ class Said:
         self._unread: deque[Utterance] = deque(maxlen=_MOST_UNREAD)
         self._recent: deque[Utterance] = deque(maxlen=_MOST_RECENT)
         self._by_text: dict[str, Utterance] = {}
+        self._by_ending: dict[int, dict[str, Utterance]] = {}
         self._carried: dict[int, list[Utterance]] = {}
 
     def add(self, said: Utterance) -> None:
+        if len(self._unread) == _MOST_UNREAD and (oldest := self._unread[0]).probes:
+            ending = oldest.text.rpartition("\n")[2][-_PROBE_CHARS:]
+            if _is_distinctive(ending):
+                self._by_ending.setdefault(len(ending), {})[ending] = oldest
         self._unread.append(said)
         self._recent.append(said)
         if said.probes:
@@ -96,10 +104,17 @@ class Said:
                 and said.step.end_ns <= reader.start_ns
                 and said.found_in(message)
             ]
+            known = [*self._ending_lines_of(message, reader), *known]
             if not known and (whole := self._by_text.get(message.text.strip())):
                 known = [whole] if whole.step.end_ns <= reader.start_ns else []
             self._carried[id(message)] = known
-            for said in known:
-                if said in self._unread:
-                    self._unread.remove(said)
+            if known:
+                read = set(known)
+                self._unread = deque((said for said in self._unread if said not in read), _MOST_UNREAD)
         return [said for said in known if said.turn.index != reader.turn]
+
+    def _ending_lines_of(self, message: Message, reader: ModelCall) -> list[Utterance]:
+        """Where hundreds of replies are gathered at once, the older ones are known by how they end."""
+        lines = message.text.splitlines() if self._by_ending else ()
+        found = (known.get(line[-length:]) for line in lines for length, known in self._by_ending.items())
+        return [said for said in found if said and said.step.end_ns <= reader.start_ns]

@@ -52,7 +52,13 @@ def infer_roles(run: Run) -> None:
         elif name in briefing or (hint == "planner" and name == run.turns[0].agent):
             agent.role = "planner"
         elif name == last and name not in working and len(read[name]) > 1 and not run.is_transcript:
-            agent.role = "judge" if len({turn.brief for turn in read[name]}) == 1 else "aggregator"
+            agent.role = "judge" if share_one_job(read[name]) else "aggregator"
+
+
+def share_one_job(turns: list[Turn]) -> bool:
+    """Workers that were each given the whole question still divide it if they have no tool in common."""
+    used = [names for turn in turns if (names := {call.name for call in turn.tool_calls if call.is_work})]
+    return len({turn.brief for turn in turns}) == 1 and (not used or bool(set.intersection(*used)))
 
 
 def _role_in_instructions(agent: Agent) -> str | None:

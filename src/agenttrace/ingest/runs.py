@@ -1,6 +1,7 @@
 """Rebuilds runs from raw telemetry."""
 
 import re
+from collections import defaultdict
 from itertools import takewhile
 
 from agenttrace.ingest.calls import count_calls_once
@@ -18,14 +19,15 @@ from agenttrace.ingest.tree import build_tree
 from agenttrace.ingest.turns import Team, build_team
 from agenttrace.ingest.values import count, number, word
 from agenttrace.model import attributes as ours
-from agenttrace.model.run import Agent, Failure, Run
+from agenttrace.model.run import Agent, Failure, Run, Turn
 from agenttrace.model.spans import Span, Telemetry, Transcript
 from agenttrace.model.steps import ModelCall, ToolCall
 from agenttrace.settings import Settings
 
 RunInput = list[Span] | Transcript
 
-_DEFAULT_WORKFLOWS = {"Agent workflow", "LangGraph"}
+_DEFAULT_WORKFLOWS = {"Agent workflow", "LangGraph", "invoke_graph", "invoke_swarm"}
+_LABELS = {ours.TASK_ID, ours.VARIANT, ours.GOLD, ours.SCORE, ours.THINKING_BUDGET}
 # A sampler's threshold in the trace state. Zero keeps every trace.
 _SAMPLED = re.compile(r"\bot=[^,]*\bth:0*[1-9a-f]")
 
@@ -78,7 +80,7 @@ def _traced_run(spans: list[Span]) -> Run | None:
         complete=tree.complete,
         sampled=any(span.trace_state and _SAMPLED.search(span.trace_state) for span in spans),
         turns=team.turns,
-        question=_question(team),
+        question=_question(nodes[0], team),
         notes=[*tree.notes, *dict.fromkeys(node.note for node in nodes if node.note)],
     )
     _set_steps(run)
@@ -92,7 +94,7 @@ def _traced_run(spans: list[Span]) -> Run | None:
 def _workflow(nodes: list[Node]) -> str:
     """The run's own name for itself, else its first agent's, else its service's."""
     for node in nodes:
-        name = node.agent
+        name = node.agent if node.kind in ("agent", "model", "tool") else None
         if node.kind == "workflow":
             stated = word(node.span.attributes, "gen_ai.workflow.name", "traceloop.workflow.name")
             name = stated or node.span.name.removeprefix("invoke_workflow ")
@@ -132,6 +134,8 @@ def _set_labels(run: Run, nodes: list[Node]) -> None:
         if "service.version" in resource and (version := word(resource, "service.version")):
             service = run.versions.setdefault(word(resource, "service.name") or "", {})
             service.setdefault(version, node.span.span_id)
+        if _LABELS.isdisjoint(values) and _LABELS.isdisjoint(resource):
+            continue
         run.task_id = run.task_id or word(values, ours.TASK_ID) or word(resource, ours.TASK_ID)
         run.variant = run.variant or word(values, ours.VARIANT) or word(resource, ours.VARIANT)
         if run.gold is None and ours.GOLD in values:
@@ -153,9 +157,15 @@ def _failure(run: Run, team: Team, origin: Node, top: Node) -> Failure:
     )
 
 
-def _question(team: Team) -> str:
+def _question(root: Node, team: Team) -> str:
+    if root.kind == "workflow" and root.brief and not root.brief.startswith(("{", "[")):
+        return root.brief
+    # Whoever picks the first speaker may have only a system prompt.
+    return next(filter(None, (_asked_of(turn, team) for turn in team.turns[:2])), "")
+
+
+def _asked_of(turn: Turn, team: Team) -> str:
     """What the user asked last. An agent span may give it without the framework's wording around it."""
-    turn = team.turns[0]
     stated = team.scope_of[turn].node.brief
     if stated and stated in turn.brief:
         return stated
@@ -168,12 +178,13 @@ def _set_answer(run: Run) -> None:
     """The last reply, unless it only passes a verdict on another."""
     turns = [turn for turn in run.turns if turn.reply_step or turn.reply]
     turns.sort(key=lambda turn: turn.reply_step.end_ns if turn.reply_step else turn.end_ns)
+    read: dict[Turn, list[str]] = defaultdict(list)
+    for handoff in run.handoffs:
+        if handoff.kind == "reply":
+            read[handoff.receiver].append(run.agents[handoff.sender.agent].role)
     for turn in reversed(turns):
         role = run.agents[turn.agent].role
-        read = (
-            [h for h in run.handoffs if h.receiver is turn and h.kind == "reply"] if role == "judge" else []
-        )
-        grades = len(read) == 1 or any(run.agents[h.sender.agent].role == "aggregator" for h in read)
+        grades = role == "judge" and (len(read[turn]) == 1 or "aggregator" in read[turn])
         if turn is turns[0] or not (role == "reviewer" or grades):
             run.answer, run.answer_step = turn.reply, turn.reply_step
             return

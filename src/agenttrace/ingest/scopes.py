@@ -8,7 +8,7 @@ from agenttrace.ingest.values import word
 from agenttrace.model import attributes as ours
 
 _PERSONA = re.compile(
-    r"(?:You are|You're) (?:the |an? )?([\w'&/-]+(?: [\w'&/-]+){0,4}?)"
+    r"(?:You are|You're) (?!(?:in|on|at|to|given|not|now) )(?:the |an? )?([\w'&/-]+(?: [\w'&/-]+){0,4}?)"
     r"(?=[.,:;!\n]|$| (?:who|that|for|in|at|on|with) )"
     r"|你是一?[个名位]?(\w{2,12})(?=[。，,.！\n]|$)"
 )

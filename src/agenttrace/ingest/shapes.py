@@ -2,6 +2,7 @@
 
 import networkx as nx
 
+from agenttrace.ingest.roles import share_one_job
 from agenttrace.model.run import Run, Shape
 
 
@@ -23,8 +24,7 @@ def shape_of(run: Run) -> Shape:
     among = set(peers)
     read_peers = any(h.sender in among and h.receiver in among for h in run.handoffs)
     if len(peers) > 1 and not read_peers:
-        briefs = {turn.brief for turn in peers}
-        return "ensemble" if len(briefs) == 1 and briefs != {""} else "parallel"
+        return "ensemble" if peers[0].brief and share_one_job(peers) else "parallel"
     graph: nx.DiGraph[str] = nx.DiGraph(edge for edge in passed if edge[0] != edge[1])
     if nx.is_directed_acyclic_graph(graph):
         return "sequential"

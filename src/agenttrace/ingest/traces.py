@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeVar
 
+import networkx as nx
 from networkx.utils import UnionFind
 
+from agenttrace.ingest.strays import homes_of_stray_calls
 from agenttrace.ingest.values import mapping, word
 from agenttrace.model.spans import Event, LogRecord, Span, SpanKey, Telemetry
 
@@ -20,6 +23,8 @@ def spans_by_run(telemetry: Telemetry, run_key: str | None) -> list[list[Span]]:
         for trace_id, spans in by_trace.items()
         if (linked := {link.trace_id for span in spans for link in span.links})
     }
+    for stray, home in homes_of_stray_calls(by_trace).items():
+        links.setdefault(stray, {home})
     keys = {
         trace_id: key for trace_id, spans in by_trace.items() if run_key and (key := _key(spans, run_key))
     }
@@ -55,14 +60,27 @@ def join_traces(
     first_with_key: dict[str, Trace] = {}
     for trace, key in keys.items():
         runs.union(trace, first_with_key.setdefault(key, trace))
-    pending = {trace: set(targets) - {trace} for trace, targets in links.items()}
-    while joined := [trace for trace, targets in pending.items() if len({runs[t] for t in targets}) == 1]:
-        for trace in joined:
-            runs.union(trace, *(target for target in pending.pop(trace) if target in traces))
+    pending = _targets_first({trace: set(targets) - {trace} for trace, targets in links.items()})
+    waiting = None
+    while waiting != len(pending):
+        waiting = len(pending)
+        for trace, targets in list(pending.items()):
+            if len({runs[target] for target in targets}) == 1:
+                runs.union(trace, *(target for target in pending.pop(trace) if target in traces))
     groups: dict[Trace, list[Trace]] = defaultdict(list)
     for trace in traces:
         groups[runs[trace]].append(trace)
     return list(groups.values())
+
+
+def _targets_first(links: dict[Trace, set[Trace]]) -> dict[Trace, set[Trace]]:
+    """In this order, one pass joins a whole chain of traces."""
+    gathering = {trace: targets for trace, targets in links.items() if len(targets) > 1}
+    graph: nx.DiGraph[Trace] = nx.DiGraph(
+        (trace, to) for trace, targets in gathering.items() for to in targets
+    )
+    single = {trace: targets for trace, targets in links.items() if len(targets) == 1}
+    return single | {trace: gathering[trace] for trace in nx.dfs_postorder_nodes(graph) if trace in gathering}
 
 
 def _distinct(spans: Iterable[Span]) -> dict[tuple[str, str], Span]:
@@ -70,13 +88,15 @@ def _distinct(spans: Iterable[Span]) -> dict[tuple[str, str], Span]:
     for span in spans:
         other = kept.setdefault((span.trace_id, span.span_id), span)
         if other is not span:
-            kept[span.trace_id, span.span_id] = min(other, span, key=_preference)
+            is_copy = replace(span, source=other.source) == other
+            preference = attrgetter("source") if is_copy else _preference
+            kept[span.trace_id, span.span_id] = min(other, span, key=preference)
     return kept
 
 
-def _preference(span: Span) -> tuple[int, int, str]:
-    """Of two copies the later, fuller one wins, whichever was read first."""
-    return -span.end_ns, -len(span.attributes) - len(span.events), span.source
+def _preference(span: Span) -> tuple[int, int, bool, str]:
+    """Of two versions the later, fuller one wins, whichever was read first."""
+    return -span.end_ns, -len(span.attributes) - len(span.events), not span.failed, repr(span)
 
 
 def _attach_logs(spans: dict[tuple[str, str], Span], logs: Iterable[LogRecord]) -> None:

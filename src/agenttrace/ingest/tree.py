@@ -9,6 +9,8 @@ from agenttrace.model.spans import Span
 
 # Within one process, a child that starts this little before its parent was only recorded after the fact.
 _SAME_CLOCK_SLACK_NS = 10**9
+# September 2001. Earlier times count from the start of a recording, where zero is a time like any other.
+_REAL_CLOCK_NS = 10**18
 
 
 @dataclass(slots=True)
@@ -21,8 +23,11 @@ class SpanTree:
 
 def build_tree(spans: list[Span]) -> SpanTree:
     tree = SpanTree()
-    spans = sorted(spans, key=lambda span: (span.start_ns, span.end_ns, span.trace_id, span.span_id))
-    nodes = {(s.trace_id, s.span_id): Node(s, s.start_ns, max(s.start_ns, s.end_ns)) for s in spans}
+    timed = [Node(span, span.start_ns, max(span.start_ns, span.end_ns)) for span in spans]
+    if untimed := _guess_missing_starts(timed):
+        tree.notes.append(f"Spans with no start time: {untimed}.")
+    timed.sort(key=lambda node: (node.start_ns, node.end_ns, node.span.trace_id, node.span.span_id))
+    nodes = {(node.span.trace_id, node.span.span_id): node for node in timed}
     orphans = 0
     for node in nodes.values():
         if node.span.parent_id:
@@ -46,6 +51,22 @@ def build_tree(spans: list[Span]) -> SpanTree:
             f"Spans moved inside their parent, because their clock disagreed with its: {shifted}."
         )
     return tree
+
+
+def _guess_missing_starts(nodes: list[Node]) -> int:
+    """An unset time reads as 1970, which would give the run the wrong length, week and prices."""
+    untimed = [node for node in nodes if not node.start_ns]
+    times = (time for node in nodes for time in (node.start_ns, node.end_ns) if time > _REAL_CLOCK_NS)
+    earliest = min(times, default=0) if untimed else 0
+    if not earliest:
+        return 0
+    starts = {node.span.span_id: node.start_ns for node in nodes}
+    parents = {node.span.parent_id for node in nodes}
+    for node in untimed:
+        with_parent = starts.get(node.span.parent_id or "") or earliest
+        node.start_ns = with_parent if node.span.span_id in parents else node.end_ns or with_parent
+        node.end_ns = max(node.start_ns, node.end_ns)
+    return len(untimed)
 
 
 def _preorder(roots: list[Node]) -> list[Node]:

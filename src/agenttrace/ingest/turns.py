@@ -1,5 +1,6 @@
 """Builds a run's turns and steps from its scopes."""
 
+from collections import deque
 from dataclasses import dataclass, field
 
 from agenttrace.ingest.nodes import CallRecord, Node
@@ -23,6 +24,7 @@ class Team:
     delegation: dict[Turn, ToolCall] = field(default_factory=dict)
     """The parent's tool call that ran the turn."""
     inside_tool: set[Step] = field(default_factory=set)
+    """The model calls that are no part of their turn's conversation: a tool's own, and embeddings."""
 
     def conversation(self, turn: Turn) -> list[ModelCall]:
         return [call for call in turn.model_calls if call not in self.inside_tool]
@@ -41,7 +43,7 @@ def build_team(nodes: list[Node], workflow: str) -> Team:
         team.turn_of[node] = turn
         if node.kind == "model" and node.call:
             turn.steps.append(_model_call(node, node.call, scope))
-            if node in scope.inside_tool:
+            if node in scope.inside_tool or node.call.is_embedding:
                 team.inside_tool.add(turn.steps[-1])
         elif node.tool:
             tools[node] = _tool_call(node, turn.agent)
@@ -88,20 +90,32 @@ def _continues(earlier: Scope, later: Scope, is_next: bool) -> bool:
 
 
 def _adopt_loose_tools(nodes: list[Node], scopes: dict[Node, Scope], workflow: str) -> None:
-    """Give a tool span that lies in no agent to the agent that asked for it."""
-    recent: list[Node] = []
+    """Give a tool span to the agent that asked for it, if it lies in none or in a node that runs no model."""
+    steps = sorted((node for node in nodes if node.kind in ("model", "tool")), key=lambda node: node.start_ns)
+    calls = [node for node in steps if node.kind == "model"]
+    thinking = {scopes[call] for call in calls}
+    recent: deque[Node] = deque(maxlen=_LOOK_BACK)
     nobody: Scope | None = None
-    for node in sorted((n for n in nodes if n.kind in ("model", "tool")), key=lambda node: node.start_ns):
+    emptied: set[Scope] = set()
+    for node in steps:
+        scope = scopes.get(node)
         if node.kind == "model":
-            recent = [node, *recent[:_LOOK_BACK]]
-        elif node not in scopes:
-            asker = next((call for call in recent if _asks_for(call, node)), recent[0] if recent else None)
-            asker = asker or next((other for other in nodes if other.kind == "model"), None)
-            nobody = nobody or Scope(workflow, node)
-            scopes[node] = scopes[asker] if asker else nobody
-            scopes[node].steps.append(node)
+            recent.appendleft(node)
+        elif scope is None or not (scope.has_span or scope.tool or scope in thinking):
+            asker = next((call for call in recent if _asks_for(call, node)), None)
+            if scope is None:
+                asker = asker or next(iter(recent or calls), None)
+                nobody = nobody or Scope(workflow, node)
+                scopes[node] = scopes[asker] if asker else nobody
+                scopes[node].steps.append(node)
+            elif asker:
+                emptied.add(scope)
+                scopes[node] = scopes[asker]
+                scopes[node].steps.append(node)
+    for scope in emptied:
+        scope.steps = [node for node in scope.steps if scopes[node] is scope]
     for scope in set(scopes.values()):
-        if scope.tool and scope.outer is None:
+        if scope.tool and (scope.outer is None or scope.outer in emptied):
             scope.outer = scopes.get(scope.tool)
 
 

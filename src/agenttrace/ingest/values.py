@@ -42,7 +42,7 @@ def word(values: Mapping[str, Any], *keys: str) -> str | None:
     """The first of `keys` that holds a name or an id."""
     for key in keys:
         value = values.get(key)
-        if isinstance(value, str | int) and (name := str(value).strip()):
+        if value is not None and isinstance(value, (str, int)) and (name := str(value).strip()):
             return name
     return None
 

@@ -5,6 +5,7 @@ read before their children. Conventions come first and say what a span is; frame
 """
 
 from agenttrace.ingest.dialects import (
+    autogen,
     claude_code,
     crewai,
     genai,
@@ -17,12 +18,14 @@ from agenttrace.ingest.dialects import (
     pydantic_ai,
     smolagents,
     strands,
+    vercel_ai,
 )
 
 DIALECTS = (
     openinference.read,
     genai.read,
     openllmetry.read,
+    autogen.read,
     claude_code.read,
     crewai.read,
     google_adk.read,
@@ -32,4 +35,5 @@ DIALECTS = (
     pydantic_ai.read,
     smolagents.read,
     strands.read,
+    vercel_ai.read,
 )

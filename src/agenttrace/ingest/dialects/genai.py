@@ -1,6 +1,6 @@
 """The OpenTelemetry GenAI conventions: current, old and vendors' names; attributes, events and logs.
 
-AutoGen and Microsoft Agent Framework follow them closely enough to need no module of their own.
+Microsoft Agent Framework follows them closely enough to need no module of its own.
 """
 
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ from agenttrace.model.steps import Message, Request, Usage
 _KINDS: dict[str, Kind] = {
     "chat": "model",
     "completion": "model",
+    "embedding": "model",
     "embeddings": "model",
     "generate_content": "model",
     "text_completion": "model",
@@ -24,6 +25,7 @@ _KINDS: dict[str, Kind] = {
     "retrieval": "tool",
     "invoke_agent": "agent",
     "invoke_workflow": "workflow",
+    "count_tokens": "other",
     "create_agent": "other",
     "fetch_response": "other",
 }
@@ -31,35 +33,28 @@ _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 
-def _usage_keys(*names: str) -> tuple[str, ...]:
-    return tuple(f"gen_ai.usage.{name}" for name in names)
-
-
-_INPUT = _usage_keys("input_tokens", "prompt_tokens")
-_OUTPUT = _usage_keys("output_tokens", "completion_tokens")
-_CACHE_READ = _usage_keys(
-    "cache_read.input_tokens",
-    "cache_read_input_tokens",
-    "cache_read_tokens",
-    "cached_tokens",
-    "input_tokens.cached",
-    "details.cache_read_tokens",
-)
-_CACHE_WRITE = _usage_keys(
-    "cache_write.input_tokens",
-    "cache_creation.input_tokens",
-    "cache_creation_input_tokens",
-    "cache_write_input_tokens",
-    "cache_write_tokens",
-    "details.cache_write_tokens",
-)
-_REASONING = _usage_keys(
-    "reasoning.output_tokens",
-    "reasoning_tokens",
-    "output_tokens.reasoning",
-    "details.reasoning_tokens",
-    "details.thoughts_tokens",
-)
+# Under `gen_ai.usage.`, the preferred name first.
+_USAGE_NAMES = {
+    "input_tokens": "input_tokens prompt_tokens",
+    "output_tokens": "output_tokens completion_tokens",
+    "cached_tokens": """cache_read.input_tokens cache_read_input_tokens cache_read_tokens cached_tokens
+        cached_input_tokens input_cached_tokens input_tokens.cached prompt_cache_hit_tokens
+        input_tokens_details.cached_tokens prompt_tokens_details.cached_tokens
+        details.cache_read_tokens details.cache_read_input_tokens details.cached_content_tokens""",
+    "cache_write_tokens": """cache_write.input_tokens cache_creation.input_tokens cache_creation_input_tokens
+        cache_write_input_tokens cache_write_tokens cache_creation_tokens input_tokens.cache_write
+        details.cache_write_tokens details.cache_creation_input_tokens""",
+    "reasoning_tokens": """reasoning.output_tokens reasoning_tokens output_tokens.reasoning thinking_tokens
+        thoughts_tokens output_tokens_details.reasoning_tokens completion_tokens_details.reasoning_tokens
+        details.reasoning_tokens details.thoughts_tokens experimental.reasoning_tokens""",
+}
+_USAGE_KEYS = {
+    f"gen_ai.usage.{name}": (rank, field)
+    for field, names in _USAGE_NAMES.items()
+    for rank, name in enumerate(names.split())
+}
+# These requests report a count of tokens, and spend none.
+_FREE_REQUESTS = ("count_tokens", "countTokens", "input_tokens.count", "responses.retrieve")
 
 
 def read(node: Node, reader: MessageReader) -> None:
@@ -87,6 +82,8 @@ def read(node: Node, reader: MessageReader) -> None:
         node.reply = next((m.text for m in reversed(call.outputs) if m.role == "assistant"), "")
         if kind == "agent":
             node.agent = word(values, "gen_ai.agent.name") or _subject(span)
+    elif kind == "other" and "gen_ai.response.id" in values:
+        node.call = read_call(span, values, reader)
 
 
 def with_events(span: Span) -> Mapping[str, Any]:
@@ -111,6 +108,7 @@ def read_call(span: Span, values: Mapping[str, Any], reader: MessageReader) -> C
         finish_reason=text(finish[0]) if finish else word(values, "gen_ai.completion.0.finish_reason"),
         usage=_usage(values),
         total_tokens=count(values, "gen_ai.usage.total_tokens", "llm.usage.total_tokens"),
+        is_embedding=values.get("gen_ai.operation.name") in ("embedding", "embeddings"),
         request=Request(
             model=requested,
             thinking_budget=count(values, ours.THINKING_BUDGET, "anthropic.thinking.budget_tokens"),
@@ -128,8 +126,11 @@ def read_call(span: Span, values: Mapping[str, Any], reader: MessageReader) -> C
 
 def _kind(span: Span, values: Mapping[str, Any]) -> Kind | None:
     operation = word(values, "gen_ai.operation.name")
-    if operation in _KINDS:
-        return _KINDS[operation]
+    kind = _KINDS.get(operation.lower()) if operation else None
+    if kind in (None, "model") and span.name.endswith(_FREE_REQUESTS) and "gen_ai.tool.name" not in values:
+        return "other"
+    if kind:
+        return kind
     if operation is None and "gen_ai.tool.name" in values:
         return "tool"
     counted = "gen_ai.usage.input_tokens" in values or "gen_ai.usage.prompt_tokens" in values
@@ -147,16 +148,12 @@ def _subject(span: Span) -> str:
 
 
 def _usage(values: Mapping[str, Any]) -> Usage:
-    usage = Usage(
-        input_tokens=count(values, *_INPUT),
-        output_tokens=count(values, *_OUTPUT),
-        cached_tokens=count(values, *_CACHE_READ),
-        cache_write_tokens=count(values, *_CACHE_WRITE),
-        reasoning_tokens=count(values, *_REASONING),
-        reasoning_estimate=count(values, ours.REASONING_ESTIMATE),
-    )
-    if values.get("gen_ai.operation.name") == "embeddings" and usage.input_tokens is not None:
-        usage.output_tokens = 0
+    usage = Usage(reasoning_estimate=count(values, ours.REASONING_ESTIMATE))
+    for key in sorted(values.keys() & _USAGE_KEYS.keys(), key=_USAGE_KEYS.__getitem__):
+        # One of a count's two names may have been left at zero.
+        field = _USAGE_KEYS[key][1]
+        if not getattr(usage, field) and (stated := count(values, key)) is not None:
+            setattr(usage, field, stated)
     if usage.input_tokens is not None and usage.output_tokens is not None:
         # Anthropic bills server-side compaction, and reports it outside the call's own usage.
         usage.input_tokens += count(values, "anthropic.usage.compaction.input_tokens") or 0

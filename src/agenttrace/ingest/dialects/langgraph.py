@@ -6,7 +6,7 @@ plain chains. The graph's checkpoint namespace says whose work a span is.
 
 from agenttrace.ingest.messages import MessageReader
 from agenttrace.ingest.nodes import Node
-from agenttrace.ingest.values import mapping, word
+from agenttrace.ingest.values import listed, mapping, word
 
 _PROPERTIES = "traceloop.association.properties."
 # The nodes inside one agent's own loop.
@@ -41,4 +41,7 @@ def read(node: Node, reader: MessageReader) -> None:
     graph_nodes = [segment.partition(":")[0] for segment in (namespace or "").split("|")]
     # Middleware nodes are named `Class.hook`.
     named = [part for part in graph_nodes if part and part not in _INNER_NODES and "." not in part]
+    if node.parent is None and metadata.get("ls_integration") == "langgraph" and not (name or namespace):
+        asked, _ = reader.read(listed(mapping(values.get("input.value")).get("messages")))
+        node.kind, node.brief = "workflow", next((m.text for m in reversed(asked) if m.role == "user"), "")
     node.agent = name or (named[-1] if named else node.agent)

@@ -3,8 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agenttrace.ingest.accounts import complete_usage
 from agenttrace.ingest.dialects import genai
-from agenttrace.ingest.dialects.provider import read_parameters, read_usage_details, tool_definitions
+from agenttrace.ingest.dialects.provider import (
+    read_parameters,
+    read_usage,
+    read_usage_details,
+    tool_definitions,
+)
 from agenttrace.ingest.messages import MessageReader, tool_result
 from agenttrace.ingest.nodes import CallRecord, Node, ToolRecord
 from agenttrace.ingest.values import count, first, listed, mapping, text, unflatten, word
@@ -12,10 +18,14 @@ from agenttrace.model.steps import Usage
 
 # What the instrumentors write in place of content that the user asked them to hide.
 _HIDDEN = "__REDACTED__"
+_COUNTS = {"llm.token_count.prompt", "llm.token_count.completion"}
 
 
 def read(node: Node, reader: MessageReader) -> None:
     kind = node.span.attributes.get("openinference.span.kind")
+    if kind is None and node.span.attributes.keys() >= _COUNTS:
+        # The limit on attributes can cost a long prompt's span its kind.
+        kind = "LLM" if "gen_ai.operation.name" not in node.span.attributes else None
     if not isinstance(kind, str):
         return
     values = {key: value for key, value in node.span.attributes.items() if value != _HIDDEN}
@@ -45,14 +55,15 @@ def _call(node: Node, values: Mapping[str, Any], reader: MessageReader, is_embed
     # Some spans carry both conventions, each with part of the story.
     call = genai.read_call(node.span, values, reader)
     if (usage := _usage(values)).total_tokens is not None:
-        call.usage = usage
-        call.total_tokens = count(values, "llm.token_count.total")
+        complete_usage(usage, call.usage)
+        call.usage, call.total_tokens = usage, None
+    call.total_tokens = count(values, "llm.token_count.total") or call.total_tokens
     read_parameters(call, mapping(values.get("llm.invocation_parameters")))
     call.model = word(values, "llm.model_name", "embedding.model_name") or call.model or call.request.model
     call.provider = word(values, "llm.provider", "llm.system") or call.provider
     call.finish_reason = word(values, "llm.finish_reason") or call.finish_reason
     if is_embedding:
-        call.usage.output_tokens = None if call.usage.input_tokens is None else 0
+        call.is_embedding = True
         return call
 
     offered = [
@@ -69,19 +80,33 @@ def _call(node: Node, values: Mapping[str, Any], reader: MessageReader, is_embed
     response = mapping(values.get("output.value"))
     if response.get("object") in ("chat.completion", "response") or response.get("type") == "message":
         _read_response(call, response)
+    elif "generations" in response:
+        _read_generation(call, response["generations"])
     return call
 
 
 def _read_response(call: CallRecord, response: Mapping[str, Any]) -> None:
     call.response_id = call.response_id or word(response, "id")
     call.service_tier = call.service_tier or word(response, "service_tier")
-    read_usage_details(call, mapping(response.get("usage")))
+    call.model = call.model or word(response, "model")
+    read_usage(call, mapping(response.get("usage")))
     read_parameters(call, {key: response.get(key) for key in ("previous_response_id", "reasoning")})
     choice = mapping((listed(response.get("choices")) or [None])[0])
     cut = word(mapping(response.get("incomplete_details")), "reason")
     call.finish_reason = (
         cut or call.finish_reason or word({**response, **choice}, "finish_reason", "stop_reason")
     )
+
+
+def _read_generation(call: CallRecord, generations: Any) -> None:
+    """LangChain's result holds the provider's metadata in its first message."""
+    while isinstance(generations, list) and generations:
+        generations = generations[0]
+    message = mapping(mapping(mapping(generations).get("message")).get("kwargs"))
+    metadata = mapping(message.get("response_metadata"))
+    call.response_id = call.response_id or word(metadata, "id")
+    call.service_tier = call.service_tier or word(metadata, "service_tier")
+    read_usage_details(call, mapping(metadata.get("token_usage")))
 
 
 def _raw_output(value: Any) -> Any:

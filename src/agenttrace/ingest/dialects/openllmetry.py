@@ -16,8 +16,7 @@ def read(node: Node, reader: MessageReader) -> None:
         request.effort = request.effort or word(values, "llm.request.reasoning_effort")
         if usage.reasoning_tokens is None:
             usage.reasoning_tokens = count(values, "llm.usage.reasoning_tokens")
-        if values["llm.request.type"] == "embedding" and usage.input_tokens is not None:
-            usage.output_tokens = 0
+        node.call.is_embedding |= values["llm.request.type"] == "embedding"
 
     kind = values.get("traceloop.span.kind")
     if kind is None or node.kind == "model":

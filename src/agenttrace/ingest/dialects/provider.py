@@ -41,6 +41,20 @@ def read_parameters(call: CallRecord, parameters: Mapping[str, Any]) -> None:
         call.gap = PROMPT_ON_SERVER
 
 
+def read_usage(call: CallRecord, stated: Mapping[str, Any]) -> None:
+    """Fill in the counts that the span lacks from the response's own usage object."""
+    usage = call.usage
+    prompt = count(stated, "prompt_tokens", "input_tokens")
+    if not usage.total_tokens:
+        usage.input_tokens, usage.output_tokens = prompt, count(stated, "completion_tokens", "output_tokens")
+    read, written = count(stated, "cache_read_input_tokens"), count(stated, "cache_creation_input_tokens")
+    if (read or written) and prompt is not None and "prompt_tokens" not in stated:
+        # Anthropic's own input count leaves the cache out.
+        usage.input_tokens = max(usage.input_tokens or 0, prompt + (read or 0) + (written or 0))
+        usage.cached_tokens, usage.cache_write_tokens, call.total_tokens = read, written, None
+    read_usage_details(call, stated)
+
+
 def read_usage_details(call: CallRecord, usage: Mapping[str, Any]) -> None:
     """Fill in cache and reasoning counts from an OpenAI-shaped usage object."""
     inputs = mapping(first(usage, "prompt_tokens_details", "input_tokens_details"))
@@ -50,7 +64,7 @@ def read_usage_details(call: CallRecord, usage: Mapping[str, Any]) -> None:
     if call.usage.cache_write_tokens is None:
         call.usage.cache_write_tokens = count(inputs, "cache_write_tokens", "cache_creation_tokens")
     if call.usage.reasoning_tokens is None:
-        call.usage.reasoning_tokens = count(outputs, "reasoning_tokens")
+        call.usage.reasoning_tokens = count(outputs, "reasoning_tokens", "thinking_tokens")
 
 
 def tool_definitions(value: Any) -> list[dict[str, Any]]:

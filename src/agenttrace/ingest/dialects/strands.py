@@ -9,6 +9,10 @@ def read(node: Node, reader: MessageReader) -> None:
     values = node.span.attributes
     if word(values, "gen_ai.system", "gen_ai.provider.name") != "strands-agents":
         return
+    if values.get("gen_ai.operation.name") in ("invoke_graph", "invoke_swarm"):
+        asked = (event for event in node.span.events if event.name == "gen_ai.user.message")
+        node.kind = "workflow"
+        node.brief = next((tool_result(event.attributes.get("content")) for event in asked), "")
     if node.call:
         node.call.provider = None
     if tool := node.tool:
