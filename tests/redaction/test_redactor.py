@@ -39,6 +39,33 @@ IN_CONTEXT = [
     ("GITHUB_TOKEN={}", RANDOM),
     ("{{'password': '{}'}}", "correct horse"),
     ('{{"headers": {{"x-api-key": "{}"}}}}', "letters"),
+    ('{{"Authorization": "Basic {}"}}', "dXNlcjpwYXNz"),
+    ('{{"headers": [["authorization", "Token {}"]]}}', "0123456789"),
+    ("[(b'authorization', b'Basic {}')]", "dXNlcjpwYXNz"),
+    ('{{"Cookie": "{}"}}', f"theme=dark; sid={RANDOM}"),
+    ("Cookie: {}\n", f"theme=dark; sid={RANDOM}"),
+    ("curl -u admin:{} https://x.test", "hunter2!"),
+    ("Server=db;Uid=app;Pwd={};", "hunter2"),
+    *(
+        (template, RANDOM)
+        for template in (
+            "Authorization: ApiKey {}",
+            "authorization: basic {}",
+            "AZURE_OPENAI_KEY={}",
+            "https://x.test/a?key={}&q=1",
+            "deploy --api-key {} now",
+            '["deploy", "--api-key", "{}"]',
+            '{{"name": "X-Api-Key", "value": "{}"}}',
+            "[(b'x-api-key', b'{}')]",
+            "My API key is {}.",
+            "<password>{}</password>",
+            "**API key:** `{}`",
+            "os.environ['X_API_KEY'] = '{}'",
+            "api_key: str = '{}'",
+            "api_key=SecretStr('{}')",
+            "'api_key'      => '{}'",
+        )
+    ),
     ("手机号：{}。", "13812345678"),
     ('{{"phone": "{}"}}', "4155550132"),
 ]
@@ -52,6 +79,9 @@ ORDINARY = [
     "Prior authorization: PA-2026-0012345, token: USDC, the secret: patience, SKU 415-555-0132-B",
     '{"authorization": "approved", "max_tokens": 4096, "password": {"type": "string"}, "api_key": "<yours>"}',
     f'{{"next_page_token": "{RANDOM}"}} nextPageToken={RANDOM}',
+    "run -u 1000:1000 -u nobody:nogroup; the password reset-link-for-2026-accounts; SORT_KEY=created_at",
+    f"Authorization: basic coverage. Cookie: flavour=oat. cache_key={RANDOM}",
+    f'{{"required": ["password", "authorization", "username"], "field": "password", "id": "{RANDOM}"}}',
     "git@github.com:org/repo.git logo@2x.png left-pad@1.3.0 10.0.0.1 v1.22.333 http://host:8080/a@b",
 ]
 
@@ -79,6 +109,12 @@ def test_context_gives_a_value_away(template, value):
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_facts_are_left_alone(text):
     assert EVERYTHING.text(text) == text
+
+
+def test_a_header_as_an_attribute_agrees_with_its_line():
+    redacted = EVERYTHING.attributes({"request.Authorization": f"Basic {RANDOM}"})["request.Authorization"]
+    assert RANDOM not in redacted
+    assert f"Authorization: {redacted}" == EVERYTHING.text(f"Authorization: Basic {RANDOM}")
 
 
 def test_personal_data_goes_only_on_request():

@@ -18,6 +18,8 @@ from agenttrace.redaction.shapes import (
     SECRET_NAME,
     SHAPES,
     Shape,
+    follows_its_name,
+    header_prefix,
     is_credential,
     named_phone,
 )
@@ -30,9 +32,9 @@ CONTENT_VARIABLE = "AGENTTRACE_CONTENT"
 # With no key set, placeholders agree within this process, and nobody can test a guess against them.
 _PROCESS_KEY = secrets.token_hex(32)
 
-# Signs that only decoding can settle: a telling name that ends a protobuf key or a JSON key, and JSON
+# Signs that only decoding can settle: a telling name that ends a protobuf key or a JSON string, and JSON
 # escapes of ordinary characters or of the Chinese labels for a phone number.
-_ENDS_KEY = r'(?:\x12|\\*"\s*:)'
+_ENDS_KEY = r'(?:\x12|\\*"\s*[:,])'
 _ESCAPES = r"\\u00[2-7]|\\/|(?i:\\u7535\\+u8bdd|\\u624b\\+u673a)"
 # A placeholder is a word boundary, so it can uncover a value that was glued to the one it replaced.
 _MOST_PASSES = 8
@@ -109,6 +111,8 @@ class Redactor:
         redacted = self.text(value)
         if is_credential(name, redacted):
             return self._placeholder("secret", value)
+        if (prefix := header_prefix(name)) and re.match(r"\w", value):
+            return self.text(prefix + redacted).removeprefix(prefix)
         if "phone" in self.kinds and (number := named_phone(name, redacted)):
             return self._placeholder("phone", number)
         return redacted
@@ -145,18 +149,22 @@ class Redactor:
 
     def _json(self, text: str) -> str:
         """Redact each scalar as decoded, so that its placeholder is the one that it has outside JSON."""
-        name = ""
+        name = previous = ""
 
         def scalar(match: re.Match[str]) -> str:
-            nonlocal name
+            nonlocal name, previous
             if match[0] in "{}":
-                name = ""
+                name = previous = ""
                 return match[0]
             value = json.loads(match["string"]) if match["string"] else match[0]
             if match["colon"]:
                 name, redacted = value, self.text(value)
+                previous = previous if name == "value" else ""
             elif match["string"] or value.isdigit():
-                redacted = self.field(name, value)
+                # Headers and arguments come as ["name", "…"] and {"name": "name", "value": "…"} too.
+                is_pair = follows_its_name(previous, value) or header_prefix(previous) == f"{previous}: "
+                redacted = self.field(name, self.field(previous, value) if is_pair else value)
+                previous = value
             else:
                 return match[0]
             if redacted == value:

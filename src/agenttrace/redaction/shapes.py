@@ -43,12 +43,12 @@ class Shape:
 
 _ALWAYS_SECRET = (
     r"(?:api|access|secret|private|subscription|account|master)[-_ ]?key|pass(?:word|wd|phrase)"
-    r"|(?:client|api|app|webhook|signing)[-_]?secret"
+    r"|(?:client|api|app|webhook|signing)[-_]?secret|;pwd"
     r"|(?:access|auth|api|bearer|bot|id|refresh|security|session)[-_]?token"
     r"|headers?\.(?:(?:proxy[-_])?authorization|(?:set[-_])?cookie)"
 )
 # These are ordinary words too: a prior authorization, a page token.
-_SOMETIMES_SECRET = r"authorization|cookie|secret|token"
+_SOMETIMES_SECRET = r"authorization|cookie|secret|token|api[-_]?keys|[?&]key|(?-i:_(?:KEY|PASS))"
 SECRET_NAME = rf"(?i:{_ALWAYS_SECRET}|{_SOMETIMES_SECRET})"
 
 _ALWAYS_SECRET_NAME = re.compile(rf"(?:{_ALWAYS_SECRET})$", re.IGNORECASE)
@@ -57,6 +57,8 @@ _CURSOR = r"(?i:(?:page|next|continuation|pagination|sync|idempotency|resume)[-_
 _CURSOR_NAME = re.compile(f"{_CURSOR}$")
 _STAND_IN = re.compile(r"(?i)[*x.•]*|none|null|true|false|string|redacted|[<\[{].*[>\]}]|\$\{?[A-Z_]+\}?")
 _LONGEST_NAME = 40
+_HEADER_NAME = re.compile(r"(?:authorization|cookie)$", re.IGNORECASE)
+_TOKEN = r"[\w+/~-]{20,}=*"
 
 # Digits in no telling format are a phone number only under a name that says so.
 PHONE_NAME = r"(?:(?i:(?:phone|mobile|\btel|fax)(?:[ _]?number)?)|电话|手机(?:号)?)"
@@ -72,6 +74,18 @@ def is_credential(name: str, value: str) -> bool:
     if _ALWAYS_SECRET_NAME.search(name):
         return True
     return len(value) >= 20 and " " not in value and _is_random(value) and not _CURSOR_NAME.search(name)
+
+
+def follows_its_name(name: str, value: str) -> bool:
+    """Whether this is a secret, where only coming after a name marks it. That takes a value like no word."""
+    if not (_ALWAYS_SECRET_NAME.search(name[-_LONGEST_NAME:]) and re.fullmatch(_TOKEN, value, re.ASCII)):
+        return False
+    return all(re.search(sign, value) for sign in ("[A-Za-z0-9]{16}", "[A-Za-z]", "[0-9]"))
+
+
+def header_prefix(name: str) -> str:
+    """For a field that is a header with credentials, how its line would begin."""
+    return f"{match[0]}: " if (match := _HEADER_NAME.search(name[-_LONGEST_NAME:])) else ""
 
 
 def named_phone(name: str, value: str) -> str | None:
@@ -91,7 +105,7 @@ def _is_random(value: str) -> bool:
     return mixed or re.search("[A-Za-z0-9]{20}", value) is not None
 
 
-def _prefixed_key(match: re.Match[str]) -> str | None:
+def _if_random(match: re.Match[str]) -> str | None:
     return match["value"] if _is_random(match["value"]) else None
 
 
@@ -101,7 +115,16 @@ def _private_key(match: re.Match[str]) -> str:
 
 def _authorization(match: re.Match[str]) -> str | None:
     value = match["value"]
-    return value if match["header"] or (len(value) >= 16 and _is_random(value)) else None
+    is_certain = match["header"] and match["scheme"] in ("Bearer", "bearer", "Basic", "Token")
+    return value if is_certain or (len(value) >= 16 and _is_random(value)) else None
+
+
+def _cookies(match: re.Match[str]) -> str | None:
+    return _if_random(match) if len(match["value"]) >= 20 else None
+
+
+def _after_name(match: re.Match[str]) -> str | None:
+    return match["value"] if follows_its_name(match["name"], match["value"]) else None
 
 
 def _url_password(match: re.Match[str]) -> str | None:
@@ -147,7 +170,11 @@ _PREFIXED_KEYS = (
     r"SG\.[\w-]{22}\.[\w-]{43,}",
 )
 _NAME = rf"(?P<name>{_CURSOR}|{SECRET_NAME})"
-_ASSIGNED = r"""\\{0,7}["']? {0,3}[:=] {0,3}"""
+# As in JSON, YAML, code and Markdown: `"name": `, `["NAME"] = `, `name: str = `, `**Name:** `.
+_ASSIGNED = r"""\\{0,7}["']?\]?(?:\*\*|: str)? {0,16}(?:=>|[:=](?:\*\* )?) {0,16}"""
+_OPENING_QUOTE = r"""(?:b|SecretStr\()?\\{0,7}["']"""
+_NEXT_IN_PAIR = r"""\\{0,7}["'], ?"""
+_SCHEME = r"(?i:basic|bearer|bot|token|(?:api-?)?key|negotiate|ntlm|ssws)"
 
 SHAPES = (
     Shape(
@@ -163,7 +190,7 @@ SHAPES = (
         r"(?P<value>eyJ[\w-]{8,1000}\.eyJ[\w-]{8,}\.[\w-]*)",
         before=rf"(?:(?<![\w-])|{_AFTER_ESCAPE})",
     ),
-    Shape("secret", f"(?P<value>{'|'.join(_PREFIXED_KEYS)})", _prefixed_key),
+    Shape("secret", f"(?P<value>{'|'.join(_PREFIXED_KEYS)})", _if_random),
     Shape("secret", r"hooks\.slack\.com/services/(?P<value>[A-Za-z0-9/]{20,})"),
     Shape("secret", r"[?&](?:sig|(?:X-Amz-|X-Goog-)Signature)=(?P<value>[\w%+/=-]{20,})", before=""),
     Shape(
@@ -171,21 +198,43 @@ SHAPES = (
     ),
     Shape(
         "secret",
-        rf"(?:(?P<header>(?i:authorization){_ASSIGNED}\\{{0,7}}[\"']?)(?:[Bb]earer|Basic|Token)|[Bb]earer)"
+        rf"(?:(?P<header>(?i:authorization)(?:{_ASSIGNED}|{_NEXT_IN_PAIR})(?:{_OPENING_QUOTE})?)"
+        rf"(?P<scheme>{_SCHEME})|[Bb]earer)"
         r"(?: |%20)(?P<value>[\w.~+/-]{5,}[\w~+/-]=*)",
         _authorization,
         before="",
     ),
     Shape(
         "secret",
-        rf"""{_NAME}{_ASSIGNED}\\{{0,7}}["'](?P<value>[^\s"'\\][^\n"'\\]{{0,999}})\\{{0,7}}["']""",
+        rf"(?i:cookie){_ASSIGNED}(?:{_OPENING_QUOTE})?"
+        r"""(?P<value>[\w.-]{1,64}=[^\s;"'\\]*(?:; ?[\w.-]{1,64}=[^\s;"'\\]*)*)""",
+        _cookies,
+        before="",
+    ),
+    Shape(
+        "secret",
+        r""" (?:-u|--user) \\{0,7}["']?[\w.@-]{1,100}:(?P<value>[^\s"'\\\[]{8,})""",
+        _if_random,
+        before="",
+    ),
+    Shape(
+        "secret",
+        rf"{_NAME}{_ASSIGNED}{_OPENING_QUOTE}"
+        r"""(?P<value>[^\s"'\\][^\n"'\\]{0,999})\\{0,7}["']""",
         _quoted_field,
         before="",
     ),
     Shape(
         "secret",
-        rf"""{_NAME}{_ASSIGNED}(?P<value>[\w!#$%*+./=?@^~-]{{5,}}[\w!#$%*+/=@^~-])""",
+        rf"""{_NAME}{_ASSIGNED}`?(?P<value>[\w!#$%*+./=?@^~-]{{5,}}[\w!#$%*+/=@^~-])""",
         _bare_field,
+        before="",
+    ),
+    Shape(
+        "secret",
+        rf"(?P<name>(?i:{_ALWAYS_SECRET}))(?: is | |>|{_NEXT_IN_PAIR})(?:{_OPENING_QUOTE}|`)?"
+        rf"(?P<value>{_TOKEN})",
+        _after_name,
         before="",
     ),
     Shape(
