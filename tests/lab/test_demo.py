@@ -52,7 +52,7 @@ def test_it_says_that_it_is_scripted_and_writes_its_reports(demo):
     written = {path.name: path.read_text(encoding="utf-8") for path in (folder / "agenttrace-demo").iterdir()}
     assert set(written) == {"audit.html", "incident.html", "weekly.html", "compare.html"}
     assert "handoff-loss" in written["incident.html"]
-    assert all("scripted" in page for page in written.values())
+    assert all("The model is scripted" in page for page in written.values())
 
 
 def test_the_analyzers_find_each_planted_fault_and_are_silent_on_the_rest(demo):

@@ -117,3 +117,9 @@ def test_the_run_list_skips_words_that_every_task_opens_with(mixed):
     runs = [replace(mixed.runs[0], question=f"{opening} {task}") for task in ("Who won?", "When is it?")]
     assert [row.task for row in run_list(runs, str).rows] == ["…Who won?", "…When is it?"]
     assert run_list(runs[:1], str).rows[0].task.startswith(opening)
+
+
+def test_runs_whose_tasks_are_all_boilerplate_are_told_apart_by_their_answers():
+    (result,) = audit_of(ferry()).runs
+    runs = [replace(result, question="You must answer…", answer=answer) for answer in ("7", "8")]
+    assert [row.task for row in run_list(runs, str).rows] == ["Answered: 7", "Answered: 8"]

@@ -191,3 +191,15 @@ def test_a_long_run_fits_its_room_and_keeps_what_findings_quote():
     assert "<mark>needle 75.</mark>" in html
     assert re.search(r"leaves out \d+ steps, the middle of \d+ long messages", html)
     assert set(re.findall(r'href="#([^"]+)"', html)) <= set(re.findall(r' id="([^"]+)"', html))
+
+
+def test_a_run_that_did_not_fail_keeps_its_leads_folded_and_shows_its_notes(visit):
+    run, result = analysed(healthy_ferry())
+    result = replace(
+        result, suspects=[Suspect("scout", run.steps[0].span_id, 0, "It spoke")], notes=["Too high"]
+    )
+    page = visit(render_incident(run, result, notices=["Scripted."]))
+    expect(page.locator(".notice")).to_have_text(["Scripted.", "Too high."])
+    expect(page.locator(".suspects")).to_be_hidden()
+    page.get_by_text("If you know that it did").click()
+    expect(page.locator(".suspects")).to_be_visible()

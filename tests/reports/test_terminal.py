@@ -56,6 +56,28 @@ def test_an_error_comes_before_a_commoner_warning(mixed):
     assert text.count("by the judge") == 1
 
 
+def test_notes_that_qualify_the_figures_are_printed(mixed):
+    noted = [replace(result, notes=["output tokens may be too high"]) for result in mixed.runs]
+    assert "In 2 runs: Output tokens may be too high." in printed(print_audit, replace(mixed, runs=noted))
+    assert "  Output tokens may be too high." in printed(print_incident, mixed.load(noted[0].id), noted[0])
+
+
+def test_a_run_that_did_not_fail_has_no_suspects(mixed):
+    result = replace(mixed.runs[0], suspects=[Suspect("scout", "ab", 1, "It spoke last")])
+    text = printed(print_incident, mixed.load(result.id), result)
+    assert "Suspects" not in text
+    assert text.index("Cost by agent") < text.index("Nothing says that this run failed") < text.index("spoke")
+
+
+def test_the_opening_names_the_alarm_at_the_likeliest_suspect(mixed):
+    run = mixed.load(mixed.runs[0].id)
+    first, last = (finding_at(run.steps[at], "", message=f"Fault {at}.") for at in (0, -1))
+    result = replace(
+        with_findings(mixed.runs[0], first, last), suspects=[Suspect("lead", "ab", last.step, "")]
+    )
+    assert "led by this one: Fault -1." in printed(print_incident, run, result, width=400)
+
+
 def test_unknown_is_never_shown_as_zero():
     audit = audit_of(ferry(content=False))
     (result,) = audit.runs
@@ -80,6 +102,7 @@ def test_trace_text_cannot_drive_the_terminal(colour):
     )
     result = replace(
         with_findings(audit.runs[0], finding),
+        notes=[HOSTILE],
         not_checked=[NotChecked(HOSTILE, HOSTILE)],
         suspects=[Suspect(HOSTILE, HOSTILE, 0, HOSTILE)],
     )

@@ -19,7 +19,8 @@ MAX_EDGES = 200
 MAX_DRAWN_AGENTS = 16
 
 
-def render_audit(audit: Audit) -> str:
+def render_audit(audit: Audit, notices: Sequence[str] = ()) -> str:
+    """`notices` stand above the overview and above each run."""
     runs = worst_first(audit.runs)
     chosen = _with_incidents(runs)
     links = {run.id: f"#run-{position}" for position, run in enumerate(chosen)}
@@ -38,7 +39,11 @@ def render_audit(audit: Audit) -> str:
             room += len(incidents.pop(max(incidents)).encode())
         overview = _overview(audit, runs, dict(list(links.items())[: len(incidents)]))
     return render_page(
-        "templates/audit_page.html", styles=STYLES, overview=overview, incidents=sorted(incidents.items())
+        "templates/audit_page.html",
+        styles=STYLES,
+        notices=notices,
+        overview=overview,
+        incidents=sorted(incidents.items()),
     )
 
 

@@ -2,7 +2,10 @@
 
 from datetime import UTC, datetime
 
+from agenttrace.analyzers.wording import counted
+
 UNKNOWN = "unknown"
+plural = counted
 
 
 def number(value: float | None, digits: int = 0) -> str:
@@ -58,10 +61,6 @@ def moment(time_ns: int | None) -> str:
     if time_ns is None:
         return UNKNOWN
     return datetime.fromtimestamp(time_ns // 10**9, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-
-
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def clip(text: str, limit: int) -> str:

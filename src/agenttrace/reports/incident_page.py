@@ -1,5 +1,7 @@
 """The incident page: one run, explained."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from agenttrace.model.results import RunResult
@@ -14,11 +16,13 @@ MIN_INCIDENT_BYTES = 10_000
 STYLES = ("static/incident.css",)
 
 
-def render_incident(run: Run, result: RunResult, *, expect: str | None = None, back: str = "") -> str:
+def render_incident(
+    run: Run, result: RunResult, *, expect: str | None = None, back: str = "", notices: Sequence[str] = ()
+) -> str:
     """`expect` is a value to follow through the run. `back` is the address of a list of runs."""
     body = incident_part(run, result, PAGE_BYTES, expect=expect, back=back)
     title = f"{wording.run_title(result)} {wording.short_id(result.id)}"
-    return render_page("templates/incident_page.html", styles=STYLES, title=title, body=body)
+    return render_page("templates/incident_page.html", styles=STYLES, title=title, notices=notices, body=body)
 
 
 def incident_part(

@@ -33,14 +33,17 @@ class RunList:
 def run_list(runs: Sequence[RunResult], link: Callable[[str], str | None]) -> RunList:
     """The first runs, in the order given. `link` gives the address of a run's page from its id."""
     shown = runs[:MAX_RUNS]
-    preamble = _preamble({run.question for run in shown} - {""})
+    tasks = {run.question for run in shown} - {""}
+    preamble = _preamble(tasks)
+    # Tasks are kept only in part, and boilerplate can fill all of that.
+    look_alike = len(shown) > 1 and len(tasks) == 1 and min(tasks).endswith("…")
     rows = [
         Row(
             run,
             link(run.id),
             *wording.status(run),
             workflow=clip(run.workflow, 40),
-            task=clip(f"…{run.question[preamble:]}" if preamble and run.question else run.question, 110),
+            task=clip(_telling_text(run, preamble, look_alike), 110),
             rules=list(dict.fromkeys(finding.rule for finding in run.alarms)),
         )
         for run in shown
@@ -51,6 +54,12 @@ def run_list(runs: Sequence[RunResult], link: Callable[[str], str | None]) -> Ru
         "Alarm": sorted({rule for row in rows for rule in row.rules}),
     }
     return RunList(rows, filters, len(runs) - len(rows))
+
+
+def _telling_text(run: RunResult, preamble: int, look_alike: bool) -> str:
+    if look_alike and run.answer:
+        return f"Answered: {run.answer}"
+    return f"…{run.question[preamble:]}" if preamble and run.question else run.question
 
 
 def _preamble(tasks: set[str]) -> int:

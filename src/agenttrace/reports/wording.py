@@ -1,7 +1,8 @@
 """The sentences that the terminal and the pages share."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from agenttrace.model.findings import Finding, NotChecked
 from agenttrace.model.mast import MODES
@@ -83,10 +84,17 @@ def _outcome(result: RunResult, fatal_error: str | None) -> str:
     if alarms := result.alarms:
         which = "one alarm" if len(alarms) == 1 else f"{len(alarms):,} alarms, led by this one"
         subject = f"{ending} and raised" if ending else "It raised"
-        return sentence(f"{subject} {which}: {_first_sentence(alarms[0].message)}")
+        return sentence(f"{subject} {which}: {_first_sentence(_leading(result).message)}")
     calm = f"{ending}, and no check raised an alarm" if ending else "No check raised an alarm"
     unchecked = len({item.rule for item in result.not_checked})
     return f"{calm}, but {plural(unchecked, 'check')} could not be made in full." if unchecked else f"{calm}."
+
+
+def _leading(result: RunResult) -> Finding:
+    """Of the gravest alarms, the one at the likeliest suspect, so that the opening agrees with that list."""
+    gravest = [alarm for alarm in result.alarms if alarm.severity == result.alarms[0].severity]
+    suspected = (alarm for suspect in result.suspects for alarm in gravest if alarm.step == suspect.step)
+    return next(suspected, gravest[0])
 
 
 def _first_sentence(text: str) -> str:
@@ -113,6 +121,15 @@ def caveats(runs: Iterable[RunResult]) -> list[str]:
         ),
     )
     return [text.format("this run" if len(runs) == 1 else plural(n, "run")) for n, text in gaps if n]
+
+
+def notes(runs: Sequence[RunResult]) -> list[str]:
+    """What reading the traces had to repair or assume, the commonest first."""
+    counts = Counter(note for run in runs for note in dict.fromkeys(run.notes))
+    return [
+        remark(note) if len(runs) == 1 else f"In {plural(count, 'run')}: {remark(note)}"
+        for note, count in counts.most_common()
+    ]
 
 
 def unpriced(totals: Totals) -> str:

@@ -43,9 +43,10 @@ def incident(audit: Audit) -> RunResult:
 
 def pages(audit: Audit, now: datetime, show_arguments: str) -> Iterator[tuple[str, str, str]]:
     """Each page's file name, what it shows, and its HTML."""
-    yield "audit.html", "every run, worst first", render_audit(audit)
+    yield "audit.html", "every run, worst first", render_audit(audit, [SCRIPTED])
     result = incident(audit)
-    yield "incident.html", "one run, explained", render_incident(audit.load(result.id), result)
+    page = render_incident(audit.load(result.id), result, notices=[SCRIPTED])
+    yield "incident.html", "one run, explained", page
     week = weekly_report(
         audit.runs, Period.last_full_week(now), now=now, show_arguments=show_arguments, notes=[SCRIPTED]
     )

@@ -29,6 +29,7 @@ def print_audit(audit: Audit, console: Console) -> None:
         _print_runs(console, runs)
         parts.print_handoffs(console, runs)
         parts.print_costs(console, runs)
+        parts.print_notes(console, runs)
         parts.print_gaps(console, runs)
     if audit.skipped:
         parts.heading(console, "Skipped")

@@ -32,11 +32,17 @@ def print_incident(run: Run, result: RunResult, console: Console, *, expect: str
     if path := expected_path(run, result, expect):
         _print_path(console, path)
     if expect is None:
-        _print_suspects(console, result)
+        if result.failed_by:
+            _print_suspects(console, result, "Suspects", "leads, not verdicts")
         _print_findings(console, result)
         parts.print_handoffs(console, [result])
         parts.print_costs(console, [result])
+        parts.print_notes(console, [result])
         parts.print_gaps(console, [result])
+        if not result.failed_by:
+            _print_suspects(
+                console, result, "Nothing says that this run failed", "if you know better, start here"
+            )
 
 
 def _print_path(console: Console, path: FactPath) -> None:
@@ -59,11 +65,10 @@ def _print_path(console: Console, path: FactPath) -> None:
             parts.indented(console, f"… {plural(len(path.hops) - len(hops), 'hop')} left out", "dim")
 
 
-def _print_suspects(console: Console, result: RunResult) -> None:
+def _print_suspects(console: Console, result: RunResult, title: str, note: str) -> None:
     if not result.suspects:
         return
-    note = "leads, not verdicts" if result.failed_by else "leads, if the run did fail"
-    parts.heading(console, "Suspects", note)
+    parts.heading(console, title, note)
     for rank, suspect in enumerate(result.suspects[:MAX_SUSPECTS], 1):
         who = terminal_text(f"{rank}. {clip(suspect.agent, parts.NAME_CHARS)}, step {suspect.step}: ", "bold")
         parts.indented(console, Text.assemble(who, terminal_text(wording.sentence(suspect.why))))

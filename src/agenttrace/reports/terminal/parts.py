@@ -19,7 +19,9 @@ from agenttrace.reports.spending import spending
 
 MAX_ROWS = 10
 MAX_GAPS = 4
+MAX_NOTES = 4
 MAX_QUOTES = 2
+MIN_TABLE_WIDTH = 64
 NAME_CHARS = 32
 STYLES = {"error": "bold red", "warning": "bold yellow", "info": "dim", "good": "bold green", "muted": "dim"}
 
@@ -40,6 +42,21 @@ def table(
     console: Console, columns: Sequence[str], rows: Iterable[Sequence[str | Text]], more: int = 0
 ) -> None:
     """A column whose name starts with # holds numbers."""
+    cells = [[terminal_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    (_print_grid if console.width >= MIN_TABLE_WIDTH else _print_stacked)(console, columns, cells)
+    print_more(console, more)
+
+
+def _print_stacked(console: Console, columns: Sequence[str], rows: Iterable[Sequence[Text]]) -> None:
+    """In a narrow terminal, a grid would squeeze the names out."""
+    for first, *rest in rows:
+        indented(console, first)
+        pairs = zip(columns[1:], rest, strict=True)
+        labelled = (Text.assemble((f"{name.lstrip('#')} ", "dim"), cell) for name, cell in pairs if cell)
+        indented(console, Text(" · ").join(labelled), depth=4)
+
+
+def _print_grid(console: Console, columns: Sequence[str], rows: Iterable[Sequence[Text]]) -> None:
     grid = Table(box=None, pad_edge=False, header_style="dim")
     for name in columns:
         numeric = name.startswith("#")
@@ -47,9 +64,8 @@ def table(
             name.lstrip("#"), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold"
         )
     for row in rows:
-        grid.add_row(*(terminal_text(cell) if isinstance(cell, str) else cell for cell in row))
+        grid.add_row(*row)
     console.print(Padding.indent(grid, 2))
-    print_more(console, more)
 
 
 def print_more(console: Console, count: int) -> None:
@@ -146,6 +162,15 @@ def print_costs(console: Console, runs: Sequence[RunResult]) -> None:
         )
     more = len(spent.agents) + spent.agents_left_out - MAX_ROWS
     table(console, ["agent", "role", "#calls", "#in", "#out", "#cost", "#share"], rows, more)
+
+
+def print_notes(console: Console, runs: Sequence[RunResult]) -> None:
+    if not (notes := wording.notes(runs)):
+        return
+    heading(console, "Notes on these figures")
+    for note in notes[:MAX_NOTES]:
+        indented(console, note, "yellow")
+    print_more(console, len(notes) - MAX_NOTES)
 
 
 def print_gaps(console: Console, runs: Sequence[RunResult]) -> None:
