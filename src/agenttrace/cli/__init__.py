@@ -1,6 +1,8 @@
 """The `agenttrace` command. A command's module is imported only when it runs, so `--help` is instant."""
 
+import io
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +23,10 @@ COMMANDS = {
     "prune": "Delete old data from the store.",
     "rules": "List the rules, or explain one.",
 }
+
+
+# As a shell reports SIGINT and SIGPIPE. Click would give 1, which here means that the gate tripped.
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 class Failed(click.ClickException):
@@ -51,7 +57,14 @@ class LazyGroup(click.Group):
         except click.FileError as error:
             # Its own status is 1, which here means that the gate tripped.
             raise Failed(error.format_message()) from error
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Or Python would complain at exit about what is still in the buffer.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+        except (click.ClickException, click.exceptions.Exit):
             raise
         except (AgentTraceError, OSError) as error:
             raise Failed(str(error)) from error
@@ -66,3 +79,5 @@ class LazyGroup(click.Group):
 @click.version_option(package_name="agenttrace-audit", prog_name="agenttrace")
 def main() -> None:
     """Audit multi-agent LLM systems from their traces."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

@@ -46,9 +46,8 @@ def audit(
 
     Each PATH is a trace file, a folder of them, or - for standard input. With no PATH, the store is read.
     """
-    from rich.console import Console
-
     from agenttrace.cli.common import gate, note, run_audit
+    from agenttrace.cli.terminal import Terminal
     from agenttrace.pipeline.api import make_job
     from agenttrace.reports.json import audit_document, write_json
 
@@ -59,16 +58,19 @@ def audit(
     found = run_audit(paths, store, settings_path, scores, scheduler=scheduler, note_skipped=json_only)
     if judge:
         _add_opinions(found, make_job(settings_path, scores), judge, max_cost)
-    if json_file:
-        write_json(audit_document(found.runs, found.skipped), json_file)
-    if not json_only:
-        from agenttrace.reports.terminal import print_audit
-
-        print_audit(found, Console())
+    # Files first, since a reader such as `head` may close the pipe.
     if output:
         from agenttrace.reports.audit_page import render_audit
 
         output.write_text(render_audit(found), encoding="utf-8")
+    if json_file:
+        write_json(audit_document(found.runs, found.skipped), json_file)
+        json_file.flush()
+    if not json_only:
+        from agenttrace.reports.terminal import print_audit
+
+        print_audit(found, Terminal())
+    if output:
         note(f"Wrote {output}")
     gate(found.runs, fail_on)
 

@@ -62,6 +62,8 @@ def find_run(
     ref: str, paths: Sequence[str], store: str, settings_path: Path | None, scores: Path | None = None
 ) -> tuple[Run, RunResult]:
     """The run whose id starts with `ref`, or the latest for "last"."""
+    if not paths and ref != "last" and not ref.isalnum() and os.path.exists(ref):  # noqa: PTH110
+        raise click.UsageError(f'RUN comes before any PATH: give "last" or the start of an id, then {ref}')
     job = make_job(settings_path, scores)
     if paths:
         run, skipped = find_in_files(ref, paths, job)

@@ -69,16 +69,18 @@ def compare(
 
 
 def write_comparison(report: "Report", audit: "Audit", json_file: TextIO | None, output: Path | None) -> None:
-    from rich.console import Console
-
+    from agenttrace.cli.common import note
+    from agenttrace.cli.terminal import Terminal
     from agenttrace.reports.compare.page import render_comparison
     from agenttrace.reports.compare.report import to_json
     from agenttrace.reports.compare.terminal import print_comparison
 
-    if json_file:
-        json_file.write(to_json(report))
-    if json_file is None or json_file.name != "-":
-        print_comparison(report, Console())
     if output:
         output.write_text(render_comparison(report, audit), encoding="utf-8")
-        click.echo(f"Wrote {output}", err=True)
+    if json_file:
+        json_file.write(to_json(report))
+        json_file.flush()
+    if json_file is None or json_file.name != "-":
+        print_comparison(report, Terminal())
+    if output:
+        note(f"Wrote {output}")

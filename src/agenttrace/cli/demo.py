@@ -27,13 +27,12 @@ def demo(store: str) -> None:
     It needs no key and no network. An earlier demo's runs are replaced. A store that holds any other
     run is left alone, and ./agenttrace-demo/store is used instead.
     """
-    from rich.console import Console
-
+    from agenttrace.cli.terminal import Terminal
     from agenttrace.lab.demo import pages, record, story
     from agenttrace.reports.terminal import parts
     from agenttrace.reports.wording import short_id
 
-    console = Console(highlight=False)
+    console = Terminal(highlight=False)
     click.secho(pages.SCRIPTED, fg="yellow")
     if record.holds_other_runs(store):
         click.echo(f"{store} holds runs of your own, so the demo leaves it alone.", err=True)

@@ -18,7 +18,7 @@ _COUNT = click.IntRange(1, 1000)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("tasks", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("tasks", type=click.Path(exists=True, dir_okay=False, path_type=Path), is_eager=True)
 @click.option("--model", required=True, metavar="MODEL", help="A litellm model, such as openai/gpt-5-mini.")
 @click.option(
     "--team",

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-paths_argument = click.argument("paths", metavar="[PATH]...", nargs=-1)
+from agenttrace.cli.outputs import check_json, check_page
+
+paths_argument = click.argument("paths", metavar="[PATH]...", nargs=-1, is_eager=True)
 
 store_option = click.option(
     "--store",
@@ -19,6 +21,7 @@ store_option = click.option(
 settings_option = click.option(
     "--settings",
     "settings_path",
+    is_eager=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A settings file, in place of the nearest agenttrace.toml or pyproject.toml.",
 )
@@ -26,6 +29,7 @@ settings_option = click.option(
 scores_option = click.option(
     "--scores",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    is_eager=True,
     metavar="CSV",
     help="A table of trace_id and any of task_id, variant, score and gold.",
 )
@@ -34,12 +38,17 @@ json_option = click.option(
     "--json",
     "json_file",
     type=click.File("w", encoding="utf-8", lazy=True),
+    callback=check_json,
     metavar="FILE|-",
     help="Write JSON here; - is standard output.",
 )
 
 output_option = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the report here."
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=check_page,
+    help="Write the report here, as one HTML file.",
 )
 
 fail_on_option = click.option(

@@ -53,9 +53,8 @@ def replay(
     By default, the fact of the worst finding that lost one is put back. This sends the recorded prompts
     to the model's provider, and costs money. No tool is ever run.
     """
-    from rich.console import Console
-
     from agenttrace.cli.common import find_run
+    from agenttrace.cli.terminal import Terminal
     from agenttrace.lab.live import Account
     from agenttrace.lab.replay import attempt, patch, terminal, trial
     from agenttrace.settings import load_settings
@@ -79,4 +78,4 @@ def replay(
     if json_file:
         json_file.write(json.dumps({"schema": 1, **asdict(outcome)}, indent=2) + "\n")
     if json_file is None or json_file.name != "-":
-        terminal.print_outcome(outcome, Console())
+        terminal.print_outcome(outcome, Terminal())

@@ -14,11 +14,12 @@ def rules(name: str | None, markdown: bool) -> None:
         click.echo(catalogue.page(catalogue.find(name)) if name else catalogue.reference(), nl=False)
         return
 
-    from rich.console import Console
     from rich.markdown import Markdown
     from rich.table import Table
 
-    console = Console(markup=False, highlight=False)
+    from agenttrace.cli.terminal import Terminal
+
+    console = Terminal(markup=False, highlight=False)
     if name:
         console.print(Markdown(catalogue.page(catalogue.find(name))))
         return

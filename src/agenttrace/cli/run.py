@@ -1,16 +1,13 @@
 """`agenttrace run`: record a program without changing its code."""
 
 import time
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from agenttrace.cli.options import settings_option, store_option
-
-if TYPE_CHECKING:
-    from agenttrace.store import Batch, Store
+from agenttrace.cli.outputs import is_read_only
+from agenttrace.model.errors import AgentTraceError
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -43,12 +40,15 @@ def run(command: tuple[str, ...], store: str, settings_path: Path | None, root_s
         )
         raise click.exceptions.Exit(status)
 
-    from agenttrace.collector import private_collector
-    from agenttrace.store import open_store
+    if is_read_only(store):
+        raise AgentTraceError(f"the store {store} is read-only; name another with --store")
 
-    opened, started_ns = open_store(store, create=True), time.time_ns()
-    trace_ids = _watch(opened)
-    with private_collector(opened, redactor) as collector:
+    from agenttrace.collector import private_collector
+
+    # Other commands may be writing to the store too, and the summary is of ours alone.
+    trace_ids: set[str] = set()
+    started_ns = time.time_ns()
+    with private_collector(store, redactor, on_stored=trace_ids.update) as collector:
         launch.export_to(collector.endpoint)
         status = launch.launch(command, root_span)
     try:
@@ -56,20 +56,6 @@ def run(command: tuple[str, ...], store: str, settings_path: Path | None, root_s
     except Exception as error:  # The exit status is the command's, whatever happens to the audit.
         _say(f"the runs are stored, but could not be audited: {error}")
     raise click.exceptions.Exit(status)
-
-
-def _watch(store: "Store") -> set[str]:
-    """The ids of the traces that we store, since other commands may be writing there too."""
-    trace_ids: set[str] = set()
-    commit = store.commit
-
-    def noting(batches: Iterable["Batch"]) -> None:
-        batches = list(batches)
-        commit(batches)
-        trace_ids.update(row[0].decode() for batch in batches for rows in batch.rows.values() for row in rows)
-
-    store.commit = noting  # type: ignore[method-assign]
-    return trace_ids
 
 
 def _summarise(store: str, settings_path: Path | None, since_ns: int, trace_ids: set[str]) -> None:

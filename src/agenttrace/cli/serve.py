@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agenttrace.cli.options import settings_option, store_option
+from agenttrace.cli.outputs import is_read_only
 from agenttrace.model.errors import AgentTraceError
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def serve(
     collector = Collector(open_store(store, create=True), listen, redactor, None if no_pages else pages)
     with closing(pages), collector:
         lines = {
-            "Store": store,
+            "Store": f"{store} (read-only, so spans will be refused)" if is_read_only(store) else store,
             "Redacting": ", ".join(["secrets", *sorted(redactor.kinds)])
             if redactor.content
             else "all content",

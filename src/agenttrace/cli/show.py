@@ -29,16 +29,17 @@ def show(
     RUN is the start of a run's id, or "last". With no PATH, the run is read from the store.
     With -o, also write its incident page as one HTML file.
     """
-    from rich.console import Console
-
-    from agenttrace.cli.common import find_run
-    from agenttrace.reports.incident_page import render_incident
+    from agenttrace.cli.common import find_run, note
+    from agenttrace.cli.terminal import Terminal
     from agenttrace.reports.terminal import print_incident
 
     if expect is not None and not expect.strip():
         raise click.BadParameter("give the value that the answer should hold", param_hint="--expect")
     run, result = find_run(ref, paths, store, settings_path, scores)
-    print_incident(run, result, Console(), expect=expect)
-    if output is not None:
+    if output:
+        from agenttrace.reports.incident_page import render_incident
+
         output.write_text(render_incident(run, result, expect=expect), encoding="utf-8")
-        click.echo(f"Wrote {output}", err=True)
+    print_incident(run, result, Terminal(), expect=expect)
+    if output:
+        note(f"Wrote {output}")

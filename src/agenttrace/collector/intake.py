@@ -18,13 +18,19 @@ from agenttrace.store import Batch, Store
 _UNHEALTHY_SECONDS = 10
 """A failed write is forgotten after this long, or a load balancer would never send the one that succeeds."""
 
+OnStored = Callable[[set[str]], object]
+"""Is given the trace ids of each request, once it is durable."""
+
 _log = logging.getLogger("agenttrace.collector")
 
 
 class Intake:
     """Used from one event loop. Decoding and writing each have a thread, so the loop stays responsive."""
 
-    def __init__(self, store: Store, redactor: Redactor, max_request_bytes: int) -> None:
+    def __init__(
+        self, store: Store, redactor: Redactor, max_request_bytes: int, on_stored: OnStored | None = None
+    ) -> None:
+        self._on_stored = on_stored
         self.max_request_bytes = max_request_bytes
         self._store = store
         self._redactor = redactor
@@ -69,6 +75,8 @@ class Intake:
             # One client that hangs up must not cancel the commit of the others.
             if not await asyncio.shield(self._next_commit):
                 raise Refusal(Reason.TRY_LATER, "the store cannot be written; the collector's log says why")
+            if self._on_stored:
+                self._on_stored({row[0].decode() for rows in batch.rows.values() for row in rows})
         return payload.service.answer(batch)
 
     async def _commit(self) -> bool:

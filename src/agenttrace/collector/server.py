@@ -15,7 +15,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from agenttrace.collector.http import HttpApp
-from agenttrace.collector.intake import Intake
+from agenttrace.collector.intake import Intake, OnStored
 from agenttrace.collector.listen import Listen
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.redaction import Redactor
@@ -41,11 +41,16 @@ class Collector:
     grpc_endpoint: str | None = None
 
     def __init__(
-        self, store: Store, listen: Listen, redactor: Redactor, pages: ASGIApp | None = None
+        self,
+        store: Store,
+        listen: Listen,
+        redactor: Redactor,
+        pages: ASGIApp | None = None,
+        on_stored: OnStored | None = None,
     ) -> None:
         self.store = store
         self._listen = listen
-        self._intake = Intake(store, redactor, listen.max_request_bytes)
+        self._intake = Intake(store, redactor, listen.max_request_bytes, on_stored)
         self._http = uvicorn.Server(
             uvicorn.Config(
                 HttpApp(self._intake, listen.token, pages),
@@ -126,7 +131,10 @@ class Collector:
 
 
 def private_collector(
-    store: Store | str | Path, redactor: Redactor | None = None, grpc: bool = False
+    store: Store | str | Path,
+    redactor: Redactor | None = None,
+    grpc: bool = False,
+    on_stored: OnStored | None = None,
 ) -> Collector:
     """A collector on a free loopback port, for one command's own use. The store is created if need be.
 
@@ -134,7 +142,8 @@ def private_collector(
         subprocess.run(command, env={**os.environ, "OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoint})
     """
     opened = store if isinstance(store, Store) else open_store(store, create=True)
-    return Collector(opened, Listen(grpc_port=0 if grpc else None), redactor or Redactor.from_env())
+    listen = Listen(grpc_port=0 if grpc else None)
+    return Collector(opened, listen, redactor or Redactor.from_env(), on_stored=on_stored)
 
 
 def _bind(listen: Listen) -> socket.socket:
