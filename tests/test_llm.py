@@ -84,3 +84,11 @@ def test_work_of_unknown_cost_stops_once_the_cap_is_spent():
         cap.add(1)
     with pytest.raises(llm.CapReached), cap.hold():
         pass
+
+
+def test_no_tokenizer_is_fetched_to_count_tokens(monkeypatch):
+    litellm, fetched = llm.load_litellm(), []
+    monkeypatch.delenv("LITELLM_OFFLINE_MODE", raising=False)
+    monkeypatch.setattr(litellm.utils, "_return_huggingface_tokenizer", fetched.append)
+    assert litellm.token_counter("meta-llama/llama-3-8b", text="Hello there.") > 0
+    assert not fetched

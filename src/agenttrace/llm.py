@@ -47,6 +47,8 @@ def load_litellm() -> Any:
 def _litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    # Newer releases have one switch for every download of their own, exchange rates among them.
+    os.environ.setdefault("LITELLM_OFFLINE_MODE", "True")
     # In its default mode litellm loads whatever .env file it finds, which may switch on tracing callbacks.
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     try:
@@ -59,6 +61,8 @@ def _litellm() -> Any:
     settings: Any = litellm
     settings.suppress_debug_info = True
     settings.telemetry = False
+    # Or it would fetch a tokenizer to count the tokens of Llama and Command models.
+    settings.disable_hf_tokenizer_download = True
     return litellm
 
 
@@ -76,8 +80,17 @@ def provider_of(model: str) -> tuple[str, str]:
 
 def context_tokens(model: str) -> int | None:
     """How many input tokens the model takes, if litellm's bundled table knows it."""
+    return _listed(model, "max_input_tokens")
+
+
+def output_tokens(model: str, wanted: int) -> int:
+    """`wanted`, or less if the model cannot write that much. Providers refuse a limit above their own."""
+    return min(wanted, _listed(model, "max_output_tokens") or wanted)
+
+
+def _listed(model: str, key: str) -> int | None:
     table = load_litellm().model_cost
-    limit: int | None = (table.get(model) or table.get(provider_of(model)[1], {})).get("max_input_tokens")
+    limit: int | None = (table.get(model) or table.get(provider_of(model)[1], {})).get(key)
     return limit
 
 

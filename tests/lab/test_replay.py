@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from scipy.stats import binomtest
 
-from agenttrace.analyzers.compare.break_even import share_interval
+from agenttrace.analyzers.edges import share_interval
 from agenttrace.lab.replay.trial import Arm, difference_interval
 
 from support.commands import agenttrace

@@ -6,6 +6,14 @@ from dataclasses import dataclass
 from agenttrace.model.results import EdgeResult, RunResult
 
 
+def share_interval(count: int, total: int) -> tuple[float, float]:
+    """The 95% Wilson interval of a share."""
+    from scipy.stats import binomtest
+
+    interval = binomtest(count, total).proportion_ci(method="wilson")
+    return float(interval.low), float(interval.high)
+
+
 @dataclass(slots=True)
 class EdgeSummary(EdgeResult):
     """An edge's counts, added up over runs."""
@@ -18,10 +26,7 @@ class EdgeSummary(EdgeResult):
     @property
     def loss_interval(self) -> tuple[float, float]:
         """The 95% Wilson interval of `loss_rate`. It counts handoffs, whose facts fail together."""
-        from scipy.stats import binomtest
-
-        interval = binomtest(self.lossy_handoffs, self.handoffs).proportion_ci(method="wilson")
-        return float(interval.low), float(interval.high)
+        return share_interval(self.lossy_handoffs, self.handoffs)
 
     @property
     def compression(self) -> float | None:

@@ -34,6 +34,7 @@ def progress_bar(title: str, total: int, account: "Account") -> Iterator[Callabl
 def spent(account: "Account") -> str:
     from agenttrace.reports.formatting import money
 
-    if not account.has_unpriced_calls:
-        return money(account.cap.spent)
-    return f"{money(account.cap.spent)} and some unpriced calls" if account.cap.spent else "an unknown amount"
+    if account.spent_usd is not None:
+        return money(account.spent_usd)
+    priced = account.priced_usd
+    return f"{money(priced)} and some unpriced calls" if priced else "an unknown amount"

@@ -3,14 +3,20 @@
 import json
 import re
 import threading
+from pathlib import Path
 
 import pytest
 
+from agenttrace import llm
 from agenttrace.analyzers.engine import all_rules
 from agenttrace.analyzers.judge import Judge
+from agenttrace.analyzers.judge.judge import CONCURRENCY
 from agenttrace.analyzers.judge.rubric import all_rubrics
+from agenttrace.analyzers.meter import Meter
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.mast import MODES
+from agenttrace.pipeline.api import audit, make_job
+from agenttrace.pipeline.judged import with_opinions
 from agenttrace.redaction import redactor
 from agenttrace.settings import Settings
 
@@ -283,3 +289,60 @@ def test_a_wrong_key_stops_the_audit(server):
     done = agenttrace("audit", trip().write("trip.json"), "--judge", MODEL)
     assert done.exit_code == 2
     assert "Incorrect API key" in done.stderr
+
+
+def test_the_audit_command_stops_at_the_cap_resumes_from_the_cache_and_gates_on_the_judge(server):
+    server.script = lambda request: Reply(verdict(claim()), input_tokens=2000, output_tokens=8000)
+    Path("agenttrace.toml").write_text("[prices.gpt-4o-mini]\ninput = 10\noutput = 10")
+    files = [trip(f"{PAGE} Page {number}.").write(f"{number}.json") for number in range(5)]
+    command = "audit", *files, "--judge", MODEL, "--max-cost", 0.35, "--fail-on", "warning", "--json", "-"
+    for sent, unjudged, cost in ((3, 2, "$0.30"), (5, 0, "$0.20"), (5, 0, "$0")):
+        done = agenttrace(*command)
+        runs = json.loads(done.stdout)["runs"]
+        gaps = [gap for run in runs for gap in run["not_checked"] if "--max-cost" in gap["reason"]]
+        assert (done.exit_code, len(server.ledger), len(gaps)) == (1, sent, unjudged)
+        assert f"The judge cost {cost}" in done.stderr
+
+
+def test_only_a_run_that_the_judge_adds_to_is_analysed_again(server, monkeypatch):
+    server.script = lambda request: verdict(claim()) if "cancelled" in request.last_text else "No idea."
+    traces = [trip(), trip("All trains run.")]
+    found, job = audit([trace.write(f"{trace.id}.json") for trace in traces]), make_job(None, None)
+    runs, judge = [found.load(result.id) for result in found.runs], Judge(MODEL)
+    opinions = judge.opinions(runs)
+    expected = [job.analyzer.analyze(run, opinions[run.id]) for run in runs]
+    again, analyze, notes = [], job.analyzer.analyze, []
+    monkeypatch.setattr(job.analyzer, "analyze", lambda run, said: again.append(run.id) or analyze(run, said))
+    assert with_opinions(found, job, judge, notes.append).runs == expected
+    assert (again, notes[0][:14]) == ([traces[0].id], "Judging 2 runs")
+
+
+def test_runs_are_taken_only_as_they_are_judged(server):
+    runs = iter([trip().run() for _ in range(10)])
+    next(Judge(MODEL).each(runs))
+    assert len(list(runs)) == 10 - CONCURRENCY
+
+
+def test_a_cache_that_cannot_be_written_loses_no_verdict(server):
+    Path("taken").touch()
+    assert len(opinion(server, verdict(claim()), cache_dir=Path("taken/judge"))[0]) == 1
+
+
+def test_no_more_output_is_asked_for_than_the_model_can_write(server, monkeypatch):
+    monkeypatch.setitem(llm.load_litellm().model_cost["gpt-4o-mini"], "max_output_tokens", 4096)
+    opinion(server)
+    Meter(Settings(), max_cost=1).complete(MODEL, [{"role": "user", "content": "Hi"}])
+    assert [served.request.body["max_tokens"] for served in server.ledger] == [4096, 4096]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cost"),
+    [
+        (Reply(CLEAN, input_tokens=3000, cached_tokens=2000, output_tokens=100), (150 + 150 + 60) / 1e6),
+        (Reply(CLEAN, report_usage=False), None),
+    ],
+)
+def test_the_cost_is_what_the_server_counted_or_else_unknown(server, reply, cost):
+    server.script, judge = lambda request: reply, Judge(MODEL)
+    judge.opinions([trip().run()])
+    assert judge.spent_usd == pytest.approx(cost)

@@ -8,8 +8,7 @@ where s1 = s2 (1 - d), however many facts the task needs.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.stats import binomtest
-
+from agenttrace.analyzers.edges import share_interval
 from agenttrace.model.results import FactPath, RunResult
 
 
@@ -32,11 +31,6 @@ def break_even_loss(s1: float, s2: float) -> float:
 def expected_score(found: float, facts: int, loss: float = 0.0) -> float:
     """The chance that all the facts a task needs reach its answer."""
     return (found * (1 - loss)) ** facts
-
-
-def share_interval(count: int, total: int) -> tuple[float, float]:
-    interval = binomtest(count, total).proportion_ci(method="wilson")
-    return float(interval.low), float(interval.high)
 
 
 def break_even(team: Sequence[RunResult], single: Sequence[RunResult]) -> BreakEven | None:

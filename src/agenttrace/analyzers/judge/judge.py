@@ -1,14 +1,15 @@
 """Judges runs: estimates the cost, sends each run's parts, and keeps what can be verified."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from agenttrace import llm
 from agenttrace.analyzers.analysis import Opinion
 from agenttrace.analyzers.budget import estimate_tokens
-from agenttrace.analyzers.judge.client import REPLY_TOKENS, Client, NoVerdict, Question
+from agenttrace.analyzers.judge.client import Client, NoVerdict, Question
 from agenttrace.analyzers.judge.packet import Packet, Part
 from agenttrace.analyzers.judge.rubric import Rubric, all_rubrics, instructions
 from agenttrace.analyzers.judge.verdict import response_format, verified_finding, verified_suspect
@@ -16,6 +17,7 @@ from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import Finding, NotChecked, Suspect
 from agenttrace.model.results import known_sum
 from agenttrace.model.run import Run
+from agenttrace.model.steps import Usage
 from agenttrace.redaction import Redactor
 from agenttrace.settings import RuleSettings, Settings
 
@@ -62,8 +64,8 @@ class Judge:
 
     @property
     def spent_usd(self) -> float | None:
-        """None for a model with no known price."""
-        return None if self._client.price(1, 1) is None else self._client.cap.spent
+        """None if a request had no known price, or its server reported no usage."""
+        return self._client.meter.spent_usd
 
     def estimate(self, runs: Iterable[Run]) -> Estimate:
         """What `opinions` would send. Nothing is sent."""
@@ -76,24 +78,38 @@ class Judge:
             fresh = [question.tokens for _, question in questions if not client.cached(question)]
             cached += len(questions) - len(fresh)
             sizes += fresh
-        cost = known_sum(client.price(size, TYPICAL_REPLY_TOKENS) for size in sizes) if sizes else 0.0
-        return Estimate(client.model, judged, len(sizes), cached, sum(sizes), cost, client.cap.limit)
+        prices = (client.meter.price(client.model, Usage(size, TYPICAL_REPLY_TOKENS)) for size in sizes)
+        cost = known_sum(prices) if sizes else 0.0
+        return Estimate(client.model, judged, len(sizes), cached, sum(sizes), cost, client.meter.cap.limit)
 
     def opinions(
         self, runs: Iterable[Run], progress: Callable[[int], object] | None = None
     ) -> dict[str, Opinion]:
         """Each run's opinion, by its id. `progress` is called with 1 as each run is finished."""
-        pool = ThreadPoolExecutor(CONCURRENCY)
-        try:
-            futures = {pool.submit(self._opinion, run): run.id for run in runs}
-            for future in as_completed(futures):
-                future.result()
-                if progress:
-                    progress(1)
-        finally:
-            # After a wrong key or Ctrl-C, send nothing more.
-            pool.shutdown(cancel_futures=True)
-        return {run_id: future.result() for future, run_id in futures.items()}
+        found = {}
+        for run, opinion in self.each(runs):
+            found[run.id] = opinion
+            if progress:
+                progress(1)
+        return found
+
+    def each(self, runs: Iterable[Run]) -> Iterator[tuple[Run, Opinion]]:
+        """Each run with its opinion, as they finish. Only those being judged are taken from `runs`."""
+        waiting = iter(runs)
+        under_way: dict[Future[Opinion], Run] = {}
+        with ThreadPoolExecutor(CONCURRENCY) as pool:
+            try:
+                while True:
+                    for run in islice(waiting, CONCURRENCY - len(under_way)):
+                        under_way[pool.submit(self._opinion, run)] = run
+                    if not under_way:
+                        return
+                    for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+                        yield under_way.pop(future), future.result()
+            except BaseException:
+                # After a wrong key or Ctrl-C, not even the other parts of a long run are sent.
+                self._client.meter.halted.set()
+                raise
 
     def _opinion(self, run: Run) -> Opinion:
         if not run.has_content:
@@ -137,7 +153,7 @@ class Judge:
         )
 
     def _plan(self, run: Run, context: int) -> tuple[dict[str, Rubric], list[tuple[Part, Question]]]:
-        reply_tokens = min(REPLY_TOKENS, context // 4)
+        reply_tokens = min(self._client.reply_tokens, context // 4)
         # Token counts are estimates, so a third of the room is left spare.
         room = (context - reply_tokens) * 2 // 3 - estimate_tokens(instructions(self._rubrics))
         parts = Packet(run, self._redactor).parts(min(max(room, 600), LARGEST_PART_TOKENS))

@@ -10,11 +10,12 @@ from opentelemetry import trace
 import agenttrace
 from agenttrace import llm
 from agenttrace.analyzers.analysis import Analyzer
+from agenttrace.analyzers.meter import Halted
 from agenttrace.ingest.runs import build_runs
 from agenttrace.instrumentation.scopes import RunHandle
 from agenttrace.lab.experiment.plan import Plan, Trial, digest
 from agenttrace.lab.experiment.scoring import exact_score, judged_score
-from agenttrace.lab.live import Account, Halted, LiveModel
+from agenttrace.lab.live import Account, LiveModel
 from agenttrace.model import attributes
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.run import Run
@@ -149,10 +150,9 @@ class Runner:
     def _pay_for(self, runs: Sequence[Run]) -> None:
         priced = map(Analyzer(self._settings).prepare, runs)
         costs = [call.cost_usd for run in priced for call in run.model_calls if not call.error]
-        cost = sum(filter(None, costs))
-        self._account.has_unpriced_calls |= None in costs or not costs
-        self._account.cap.add(cost)
-        self._dearest_own_trial = max(self._dearest_own_trial, cost)
+        for cost in costs or [None]:
+            self._account.pay(cost)
+        self._dearest_own_trial = max(self._dearest_own_trial, sum(filter(None, costs)))
 
     def _score(self, trial: Trial, answer: str) -> float:
         if self._judge is None or not answer.strip():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agenttrace import llm
-from agenttrace.analyzers.compare.break_even import share_interval
+from agenttrace.analyzers.edges import share_interval
 from agenttrace.analyzers.facts import states
 from agenttrace.lab.live import Account
 from agenttrace.lab.model import ChatMessage, Reply
@@ -129,7 +129,7 @@ def replay(
         difference_ci95=interval,
         verdict=verdict,
         summary=summary,
-        cost_usd=None if account.has_unpriced_calls else account.cap.spent,
+        cost_usd=account.spent_usd,
         notes=_notes(route, expect),
     )
 
