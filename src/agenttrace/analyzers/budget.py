@@ -108,11 +108,11 @@ def by_model(calls: Iterable[CallResult]) -> list[ThinkingUse]:
 
 
 def of_run(run: RunResult) -> ThinkingUse:
-    """Against the run's own budget if it declares one; utilisation is then unknown if any call's is."""
+    """Against the run's own budget if it declares one; utilisation is then unknown if any spend is."""
     use = ThinkingUse.of(run.id, run.calls)
     if run.thinking_budget is not None and run.thinking_budget >= 0:
         use.requested, use.utilisation = run.thinking_budget, None
-        if use.requested and use.tokens is not None and not use.unknown_calls:
+        if use.requested and use.tokens is not None and run.complete and not use.unknown_calls:
             use.utilisation = use.tokens / use.requested
     return use
 

@@ -176,6 +176,15 @@ class TestHiddenReasoning:
         assert not outcomes(team(thought(3000), {"output_tokens": 9000}), self.rule)[0]
         assert is_unchecked(team(thought(3000), {"output_tokens": None}), self.rule)
 
+    def test_a_lead_with_one_uncounted_call_may_have_thought_with_all_its_output(self):
+        assert is_unchecked(team({"output_tokens": 9000}, thought(100)), self.rule)
+        assert is_silent(team({"output_tokens": 300}, thought(100)), self.rule)
+
+    def test_missing_spans_may_hold_the_workers_thinking(self):
+        trace = team(thought(3000), thought(100))
+        trace.spans.remove(trace.root)
+        assert is_unchecked(trace, self.rule)
+
     def test_one_agent(self):
         assert is_silent(alone(thought(3000)), self.rule)
 

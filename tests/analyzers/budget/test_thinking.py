@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from agenttrace.analyzers import budget
@@ -69,6 +71,7 @@ def test_a_run_is_set_against_its_own_budget_only_if_every_call_is_known():
     use = budget.of_run(result(*counted, budget=1000))
     assert (use.requested, use.utilisation) == (1000, 1.8)
     assert budget.of_run(result(*counted, ("c", {}), budget=1000)).utilisation is None
+    assert budget.of_run(replace(result(*counted, budget=1000), complete=False)).utilisation is None
     assert budget.of_run(result(*counted)).utilisation == 0.9
 
 

@@ -99,6 +99,27 @@ def test_a_rate_limited_call_does_not_make_a_runs_spend_unknown():
     assert comparison([retried, attempt("single", 1, 1.0)]).token_ratio == 2
 
 
+def test_a_failed_tool_does_not_make_an_uncounted_call_free():
+    trace = Trace(variant="team", task_id="t01", score=1.0)
+    with trace.agent("solver", QUESTION) as solver:
+        solver.tool("timetable", {}, "", error="Timed out.", input_tokens=100, output_tokens=100)
+        solver.say("At 17:30.", input_tokens=None, output_tokens=None)
+    it = comparison([trace, attempt("single", 1, 1.0)])
+    assert (it.token_ratio, it.budget_matched) == (None, False)
+
+
+def test_scored_runs_with_no_variant_are_counted():
+    (note,) = study([*many("single", 1, 2), *many("team", 1, 2), attempt(None, 3, 1.0)]).notes
+    assert note.startswith("Left out 1 run with a task id and a score but no variant")
+
+
+def test_workflows_that_were_averaged_as_repeats_are_named():
+    masked = attempt("team", 1, 0.0)
+    masked.root.attributes["gen_ai.workflow.name"] = "masked"
+    (note,) = study([*many("single", 1, 2), *many("team", 1, 2), masked]).notes
+    assert "'masked' and 'team'" in note
+
+
 def test_runs_without_a_score_are_counted():
     found = study([*many("single", 1, 2), attempt("team", 1, 1.0), attempt("team", 2, None)])
     assert found.comparisons[0].pairs == 1

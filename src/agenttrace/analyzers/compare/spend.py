@@ -1,10 +1,11 @@
 """What runs really spent, on each axis. A count with a hole in it is unknown, not smaller."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from agenttrace.model.results import CallResult, RunResult
+from agenttrace.model.run import Run
 
 AXES = {
     "tokens": "tokens",
@@ -39,7 +40,7 @@ class Ratio:
 def spend_of(run: RunResult) -> Spend:
     if not run.complete:
         return dict.fromkeys(AXES)
-    calls = _answered(run)
+    calls = run.calls
 
     def total(of: Callable[[CallResult], float | None]) -> float | None:
         known = [value for call in calls if (value := of(call)) is not None]
@@ -64,10 +65,13 @@ def _thinking_tokens(call: CallResult) -> int | None:
     return 0 if thinking.tokens is None and is_off else thinking.tokens
 
 
-def _answered(run: RunResult) -> list[CallResult]:
-    """Without the calls that failed, such as on a rate limit, and so had nothing to report."""
-    answered = [call for call in run.calls if call.finish_reason or call.output_tokens is not None]
-    return answered if len(run.calls) - len(answered) <= run.totals.errors else run.calls
+def without_refused_calls(run: RunResult, load: Callable[[str], Run]) -> RunResult:
+    """A call that failed with nothing to report, as on a rate limit, leaves no hole in a run's spend."""
+    silent = {call.span_id for call in run.calls if call.output_tokens is None}
+    if not (silent and run.totals.errors):
+        return run
+    refused = silent & {call.span_id for call in load(run.id).model_calls if call.error}
+    return replace(run, calls=[call for call in run.calls if call.span_id not in refused])
 
 
 def known_mean(values: Iterable[float | None]) -> float | None:

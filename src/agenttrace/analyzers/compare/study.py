@@ -8,9 +8,18 @@ from statistics import fmean
 from agenttrace.analyzers.compare.break_even import BreakEven, break_even
 from agenttrace.analyzers.compare.buckets import Bucket, Sorter
 from agenttrace.analyzers.compare.pairing import Attempts, Pair, by_budget, by_task, pair_up
-from agenttrace.analyzers.compare.spend import AXES, MATCHED_AXES, Ratio, Spend, mean_spend, ratio_on
+from agenttrace.analyzers.compare.spend import (
+    AXES,
+    MATCHED_AXES,
+    Ratio,
+    Spend,
+    mean_spend,
+    ratio_on,
+    without_refused_calls,
+)
 from agenttrace.analyzers.compare.statistics import Verdict, paired_difference
 from agenttrace.analyzers.compare.verdict import summary
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.results import RunResult
 from agenttrace.model.run import Run
@@ -85,6 +94,7 @@ def compare(
 ) -> Study:
     """`load` gives a run's full text by its id."""
     variants, notes = _usable(runs, baseline)
+    variants = {name: [without_refused_calls(run, load) for run in own] for name, own in variants.items()}
     sorter = Sorter(load, pass_score)
     comparisons = [
         _comparison(name, ours, baseline, variants[baseline], match, sorter, seed)
@@ -118,6 +128,8 @@ def _usable(runs: Sequence[RunResult], baseline: str) -> tuple[dict[str, list[Ru
                 f"Left out {missing:,} of the {len(labelled[name]):,} runs of {name} for lack of a task id "
                 "or a score. If they failed, score them 0, or the comparison flatters it."
             )
+    if nameless := sum(not run.variant and bool(run.task_id) and run.score is not None for run in runs):
+        notes.append(f"Left out {counted(nameless, 'run')} with a task id and a score but no variant.")
     if not any(variants.values()):
         raise AgentTraceError(f"no run of a variant has both a task_id and a score. {how}")
     return variants, notes
@@ -130,6 +142,13 @@ def _cautions(variants: dict[str, list[RunResult]]) -> list[str]:
         notes.append("Some thinking counts are estimates from the visible text, not the provider's figures.")
     if incomplete := sum(not run.complete for run in runs):
         notes.append(f"Spans are missing from {incomplete:,} of the runs, whose spend is therefore unknown.")
+    repeats = (task for own in variants.values() for task in by_task(own).values())
+    if mixed := next((names for task in repeats if len(names := {run.workflow for run in task}) > 1), None):
+        first, second, *_ = sorted(mixed)
+        notes.append(
+            f"Runs of different workflows, such as {first!r} and {second!r}, were averaged as repeats of "
+            "one task. If they are not, choose one with --workflow."
+        )
     if len(variants) > 3:
         notes.append("Each interval is 95% on its own. Among many variants, one may stand out by chance.")
     return notes

@@ -3,7 +3,7 @@ from collections import defaultdict
 from agenttrace.analyzers.budget import COORDINATORS, EFFORTS, thinking_by_call
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.budget._spend import UNCOUNTED, run_budget, upper_bounds
-from agenttrace.model.findings import Finding
+from agenttrace.model.findings import Finding, NotChecked
 from agenttrace.model.results import Thinking
 from agenttrace.model.run import Run
 from agenttrace.model.steps import ModelCall
@@ -20,7 +20,8 @@ def hidden_reasoning(run: Run, *, max_share: float = 0.5, min_tokens: int = 500)
     Stays silent on a coordinator that was deliberately given a higher effort or budget than every worker,
     unless the run declares a budget, and on a run with no workers.
 
-    Cannot see what the thinking was about, or reasoning written as ordinary text.
+    Cannot see what the thinking was about, or reasoning written as ordinary text. A run with missing spans
+    is listed as not checked, since the workers' calls may be among them.
 
     Options: `max_share` is the part of the run's thinking that a coordinator may do. One that spent under
     `min_tokens` is never reported.
@@ -42,6 +43,9 @@ def hidden_reasoning(run: Run, *, max_share: float = 0.5, min_tokens: int = 500)
         if declared or any(item.tokens or item.budget or item.effort for item in spent.values()):
             yield UNCOUNTED
     elif tokens >= min_tokens and tokens > max_share * (tokens + sum(rest)):
+        if not run.complete:
+            yield NotChecked("some spans are missing, and their calls may have done most of the thinking")
+            return
         exact = all(item.basis == "reported" for item in spent.values())
         about = "about " if any(spent[call].basis == "estimated" for call in own) else ""
         yield Finding.at(
@@ -52,6 +56,14 @@ def hidden_reasoning(run: Run, *, max_share: float = 0.5, min_tokens: int = 500)
             "`agenttrace compare` shows whether one agent does as well at the same spend.",
             severity="warning" if declared else "info",
         )
+    elif declared or any(item.tokens or item.budget or item.effort for item in spent.values()):
+        known = sum(item.tokens or 0 for item in spent.values())
+        for calls in leads.values():
+            uncounted = [call for call in calls if spent[call].tokens is None]
+            hidden = sum(upper_bounds(uncounted, spent) or [])
+            most = hidden + sum(spent[call].tokens or 0 for call in calls)
+            if hidden and most >= min_tokens and most > max_share * (known + hidden):
+                yield UNCOUNTED
 
 
 def _asked_for_more(lead: list[Thinking], workers: list[Thinking]) -> bool:
