@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import threading
 from pathlib import Path
 
@@ -227,6 +228,10 @@ def test_each_condition_is_compared_on_its_own_and_a_paraphrase_is_made_once(ser
     assert sum("the sailing" in served.request.text for served in server.ledger) == 4
     assert experiment(*options)[0] == report
     assert len(server.ledger) == 14
+
+    shutil.rmtree(f"{STORE}/cache")
+    server.script = lambda request: "In other words, when?"
+    assert experiment(*options)[0] == report
 
 
 def test_one_blind_rubric_grades_every_variant_at_no_cost_to_it(server):

@@ -51,14 +51,21 @@ class Plan:
         versions = [condition.apply(self.problems, self.seed, reword) for condition in self.conditions]
         return [
             Trial(
-                self._key(condition, problem, variant, limits, repeat),
+                # A rewording can be lost with the cache, and must not take the finished trials with it.
+                self._key(
+                    condition,
+                    original if condition.kind == "paraphrase" else problem,
+                    variant,
+                    limits,
+                    repeat,
+                ),
                 condition.name,
                 problem,
                 variant,
                 limits,
             )
             for repeat in range(self.repeats)
-            for problems in zip(*versions, strict=True)
+            for original, *problems in zip(self.problems, *versions, strict=True)
             for condition, problem in zip(self.conditions, problems, strict=True)
             for limits in self.limits
             for variant in self.variants
