@@ -1,20 +1,28 @@
 """Auditing a store: the cache, periods, look-ups, processes and a cluster."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
+from datetime import date
+from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import agenttrace as library
+from agenttrace.analyzers import engine
+from agenttrace.analyzers.rule import Rule
 from agenttrace.model.errors import AgentTraceError
+from agenttrace.model.findings import Finding
 from agenttrace.model.results import Label
 from agenttrace.model.spans import SpanKey
 from agenttrace.otlp import trace_request_from_json
-from agenttrace.pipeline import cache, stored
+from agenttrace.pipeline import cache, executors, stored
 from agenttrace.pipeline.executors import in_process, in_processes, on_cluster
 from agenttrace.pipeline.job import Job
 from agenttrace.pipeline.stored import audit_store, find_in_store
@@ -22,15 +30,16 @@ from agenttrace.settings import Settings
 from agenttrace.store import open_store
 
 from support.commands import agenttrace, audit_json
+from support.s3 import BUCKET, s3_server
 from support.traces import otlp_json
 
 DAY = 86_400
 MIDNIGHT = 20_718 * DAY
 
 
-def write(spans):
+def write(spans, store="store"):
     """Each call is a writer of its own, as another collector would be."""
-    open_store("store", create=True).write(trace_request_from_json(json.dumps(otlp_json(spans)).encode()))
+    open_store(store, create=True).write(trace_request_from_json(json.dumps(otlp_json(spans)).encode()))
 
 
 @pytest.fixture
@@ -89,6 +98,52 @@ def test_settings_scores_and_an_upgrade_refresh_the_cache(traces, monkeypatch):
     ]
 
 
+def test_a_change_to_a_helper_of_a_users_rule_is_another_version(monkeypatch):
+    Path("house").mkdir()
+    Path("house/__init__.py").write_text("def check(run): return []")
+    monkeypatch.syspath_prepend(".")
+    monkeypatch.setattr(cache, "all_rules", lambda: {"own": Rule("own", __import__("house").check)})
+    versions = []
+    for limit in (1, 1, 2):
+        Path("house/limits.py").write_text(f"LIMIT = {limit}")
+        versions.append(cache.code_version.__wrapped__())
+    assert versions[0] == versions[1] != versions[2]
+
+
+def with_rule(monkeypatch, check):
+    monkeypatch.delenv("AGENTTRACE_DEBUG")
+    monkeypatch.setattr(engine, "all_rules", lambda: {"own": Rule("own", check)})
+
+
+def test_a_rule_that_failed_once_is_tried_again(traces, monkeypatch):
+    outages = [TimeoutError("no answer")]
+
+    def check(run):
+        if outages:
+            raise outages.pop()
+        return []
+
+    with_rule(monkeypatch, check)
+    (failed,) = [run.id for run in audited()[0] if run.not_checked]
+    runs, analysed = audited()
+    assert (analysed, [run.not_checked for run in runs]) == ({failed}, [[]] * 6)
+
+
+@pytest.mark.parametrize("fact", [7, object()])
+def test_a_finding_that_cannot_be_kept_costs_only_its_own_run(traces, monkeypatch, fact):
+    with_rule(monkeypatch, lambda run: [Finding(message="", fix="", fact=fact)] * (run.id == traces[0].id))
+    audit = audit_store(open_store("store"), Job(Settings()))
+    assert (len(audit.runs), [traces[0].id in str(skipped) for skipped in audit.skipped]) == (5, [True])
+
+
+def test_pruning_keeps_the_results_of_the_days_that_stay(traces):
+    before, _ = audited()
+    store = open_store("store")
+    store.prune(date.fromisoformat(store.days()[1]))
+    assert len(store.cache.names()) == 2
+    assert audited() == (before[2:], set())
+
+
 def test_a_damaged_cache_loses_nothing(traces):
     first, _ = audited()
     for path in Path("store/cache").rglob("*"):
@@ -107,14 +162,25 @@ def test_a_run_across_midnight_and_collectors_is_one_run_of_the_day_it_began(fer
 
 
 @pytest.mark.parametrize("by_link", [True, False])
-def test_joined_traces_are_one_run_in_an_audit_and_a_look_up(ferry, by_link):
-    first, second = (ferry(start=MIDNIGHT + offset, ticket="T-1") for offset in (-60, 60))
-    second.root.links = [SpanKey(first.id, first.root.span_id)] if by_link else []
-    write(first.spans + second.spans)
-    job = Job(Settings(run_key=None if by_link else "ticket"))
-    assert [run.trace_ids for run in audited(job)[0]] == [[first.id, second.id]]
-    for ref in (first.id[:8], second.id[:8], "last"):
-        assert find_in_store(ref, open_store("store"), job).trace_ids == [first.id, second.id]
+def test_joined_traces_are_one_run_of_one_period_however_far_apart(ferry, by_link):
+    parts = [ferry(start=MIDNIGHT + offset, ticket="T-1") for offset in (-5 * DAY, 60, 5 * DAY)]
+    for earlier, later in pairwise(parts):
+        later.root.links = [SpanKey(earlier.id, earlier.root.span_id)] if by_link else []
+    write([span for part in parts for span in part.spans])
+    job, ids = Job(Settings(run_key=None if by_link else "ticket")), [part.id for part in parts]
+    assert [run.trace_ids for run in audited(job)[0]] == [ids]
+    assert [run.trace_ids for run in audited(replace(job, until_ns=MIDNIGHT * 10**9))[0]] == [ids]
+    assert audited(replace(job, since_ns=MIDNIGHT * 10**9))[0] == []
+    for ref in (ids[0][:8], ids[1][:8], "last"):
+        assert find_in_store(ref, open_store("store"), job).trace_ids == ids
+
+
+@pytest.mark.parametrize("keys", [(" ", " "), ("T-1", "T-1 "), (7, "7"), (["a"], ["a"]), (0.5, 0.5)])
+def test_a_run_key_joins_the_same_traces_in_a_store_as_in_files(ferry, keys):
+    made, settings = [ferry(ticket=key) for key in keys], Settings(run_key="ticket")
+    write([span for trace in made for span in trace.spans])
+    from_files = library.audit([trace.write(f"{trace.id}.json") for trace in made], settings=settings)
+    assert len(audited(Job(settings))[0]) == len(from_files.runs)
 
 
 def test_a_run_is_found_by_prefix_or_as_the_last(traces):
@@ -133,11 +199,38 @@ def test_the_python_call_reads_the_store_that_the_environment_names(traces, monk
     assert library.audit().load(traces[1].id).answer == "Arrive early."
 
 
-def test_several_processes_give_the_same_results(traces):
+def test_several_processes_give_the_same_results(traces, monkeypatch):
+    monkeypatch.setattr(executors, "WORTH_PROCESSES_BYTES", 0)
     assert uncached(in_processes(2)) == uncached(in_process)
 
 
-@pytest.fixture
+def test_a_little_work_starts_no_process():
+    tasks = [SimpleNamespace(bytes=1000)] * 3
+    assert set(in_processes(2)(lambda task: os.getpid(), tasks)) == {os.getpid()}
+
+
+class Fatal(int):
+    bytes = executors.WORTH_PROCESSES_BYTES
+
+    def __reduce__(self):
+        return int, (1,)
+
+
+def test_a_process_that_dies_is_a_clear_error():
+    with pytest.raises(AgentTraceError, match="a worker process died"):
+        list(in_processes(2)(os._exit, [Fatal(), Fatal()]))
+
+
+def test_a_worker_that_cannot_see_the_store_says_so(traces):
+    def elsewhere(work, shards):
+        Path("store").rename("out of reach")
+        return in_process(work, shards)
+
+    with pytest.raises(AgentTraceError, match="a worker finds no store at store"):
+        uncached(elsewhere)
+
+
+@pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0", "n_workers": 0}
@@ -147,26 +240,49 @@ def cluster():
         workers = [subprocess.Popen([*command, *flags], cwd="/", stderr=subprocess.DEVNULL) for _ in range(2)]
         try:
             client.wait_for_workers(2, timeout=120)
-            yield scheduler.scheduler_address, workers
+            yield client, workers
         finally:
             for worker in workers:
                 worker.kill()
                 worker.wait()
 
 
+@pytest.mark.parametrize("on_s3", [False, True])
+def test_audits_and_reports_are_the_same_on_a_cluster(ferry, cluster, on_s3, monkeypatch, tmp_path):
+    client, _ = cluster
+    store = f"s3://{BUCKET}/team" if on_s3 else "store"
+    with s3_server(tmp_path) if on_s3 else nullcontext({}) as variables:
+        monkeypatch.delenv("AWS_SESSION_TOKEN", raising=False)
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        client.run(lambda: __import__("os").environ.update(variables))
+        made = [ferry(index % 2, start=MIDNIGHT + index * DAY - 2) for index in range(4)]
+        for half in (0, 1):
+            write([span for trace in made for span in trace.spans[half::2]], store)
+
+        def afresh(*command):
+            files = open_store(store).cache
+            for name in files.names():
+                files.delete(name)
+            done = agenttrace(*command, "--store", store, "--json", "-")
+            assert done.exit_code == 0, done.output
+            return done.stdout
+
+        for command in (["audit"], ["report", "--since", "2026-09-21", "--until", "2026-09-28"]):
+            there = afresh(*command, "--scheduler", client.scheduler.address)
+            assert (there, json.loads(there)["totals"]["runs"]) == (afresh(*command), 4)
+
+
 def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(ferry, cluster, monkeypatch):
-    address, workers = cluster
+    client, workers = cluster
     write([span for index in range(60) for span in ferry(index % 2, start=MIDNIGHT + index).spans])
     monkeypatch.setattr(stored, "SHARD_BYTES", 1)
 
     def with_a_kill(work, shards):
-        outputs = on_cluster(address)(work, shards)
+        outputs = on_cluster(client.scheduler.address)(work, shards)
         yield next(outputs)
         workers[0].kill()
         yield from outputs
 
     assert uncached(with_a_kill) == uncached(in_process)
     assert workers[0].wait() < 0
-    local = agenttrace("audit", "--store", "store", "--json", "-").stdout
-    shutil.rmtree("store/cache")
-    assert agenttrace("audit", "--store", "store", "--scheduler", address, "--json", "-").stdout == local

@@ -34,7 +34,7 @@ def _first_day_kept(context: click.Context, parameter: click.Parameter, text: st
 def prune(store: str, before: date, dry_run: bool) -> None:
     """Delete old data from the store.
 
-    Whole UTC days are deleted, and with them the cached results, which quote the traces.
+    Whole UTC days are deleted, and with them their cached results, which quote the traces.
     """
     from rich.filesize import decimal
 

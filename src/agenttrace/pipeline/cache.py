@@ -6,18 +6,20 @@ span, an upgrade or a changed setting therefore misses the cache, and deleting t
 
 import inspect
 import secrets
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 from pathlib import Path
+from types import ModuleType
 
 import msgspec
 import pyarrow as pa
 
 import agenttrace
-from agenttrace.analyzers.engine import all_rules
+from agenttrace.analyzers.engine import ENTRY_POINT_GROUP, all_rules
 from agenttrace.model.results import RunResult
 from agenttrace.settings import Settings
 from agenttrace.store import Store
@@ -27,7 +29,8 @@ Entries = dict[str, msgspec.Raw]
 
 _FOLDER = "results"
 _MOST_FILES_A_DAY = 16
-_SOURCE_FOLDERS = ("analyzers", "ingest", "model", "otlp", "pipeline")
+_SOURCE_FOLDERS = ("analyzers", "ingest", "model", "otlp", "pipeline", "redaction", "store")
+_LIBRARIES = ("genai-prices", "google-re2", "networkx", "pystemmer")
 _decode_entries = msgspec.msgpack.Decoder(Entries).decode
 decode_result = msgspec.msgpack.Decoder(RunResult | None).decode
 
@@ -38,13 +41,24 @@ def digest(*parts: object) -> str:
 
 @cache
 def code_version() -> str:
-    """Changes whenever a result could: with the analysis code, a user's rule or the price list."""
+    """Changes whenever a result could: with our code, a user's rule, or a library such as the price list."""
     package = Path(agenttrace.__file__).parent
     files = [path for folder in _SOURCE_FOLDERS for path in sorted((package / folder).rglob("*.py"))]
-    for rule in all_rules().values():
-        if rule.family == "custom" and (module := inspect.getmodule(rule.check)) and module.__file__:
-            files.append(Path(module.__file__))
-    return digest(version("genai-prices"), [blake2b(path.read_bytes()).digest() for path in files])
+    custom = [rule for rule in all_rules().values() if rule.family == "custom"]
+    files += [path for rule in custom for path in _sources(inspect.getmodule(rule.check))]
+    plugins = entry_points(group=ENTRY_POINT_GROUP)
+    return digest(
+        [version(library) for library in _LIBRARIES],
+        sorted((entry.name, entry.value, entry.dist and entry.dist.version) for entry in plugins),
+        [blake2b(path.read_bytes()).digest() for path in files],
+    )
+
+
+def _sources(module: ModuleType | None) -> list[Path]:
+    """A rule's whole package, since its helpers decide as much as it does."""
+    top = module and sys.modules.get(module.__name__.partition(".")[0])
+    files = [path for folder in getattr(top, "__path__", ()) for path in sorted(Path(folder).rglob("*.py"))]
+    return files or ([Path(module.__file__)] if module and module.__file__ else [])
 
 
 class ResultCache:
@@ -57,7 +71,7 @@ class ResultCache:
         self._names = [name for name in self._files.names() if name.startswith(f"{_FOLDER}/")]
 
     def read(self, day: str) -> Entries:
-        names = [name for name in self._names if name.startswith(f"{self._prefix}{day}/")]
+        names = [name for name in self._names if name.startswith(f"{self._prefix}day={day}/")]
         entries: Entries = {}
         for name in names:
             with suppress(OSError, ValueError):
@@ -70,7 +84,7 @@ class ResultCache:
     def write(self, day: str, entries: Mapping[str, msgspec.Raw]) -> bool:
         with suppress(OSError):
             packed = pa.compress(msgspec.msgpack.encode(entries), "zstd")
-            self._files.put(f"{self._prefix}{day}/{secrets.token_hex(8)}", packed)
+            self._files.put(f"{self._prefix}day={day}/{secrets.token_hex(8)}", packed)
             return True
         return False
 

@@ -53,13 +53,15 @@ class Job:
             run = build_run(source, self.settings)
             return analyzer.analyze(run) if run else None
         except Exception as error:
-            if os.environ.get("AGENTTRACE_DEBUG"):
-                raise
-            first = source if isinstance(source, Transcript) else source[0]
-            what = "the transcript" if isinstance(first, Transcript) else f"trace {first.trace_id}"
-            return Skipped(
-                first.source, None, f"{what} could not be analysed: {type(error).__name__}: {error}"
-            )
+            return failure(source, error)
+
+
+def failure(source: RunInput, error: Exception) -> Skipped:
+    if os.environ.get("AGENTTRACE_DEBUG"):
+        raise error
+    first = source if isinstance(source, Transcript) else source[0]
+    what = "the transcript" if isinstance(first, Transcript) else f"trace {first.trace_id}"
+    return Skipped(first.source, None, f"{what} could not be analysed: {type(error).__name__}: {error}")
 
 
 def oldest_first(results: Sequence[RunResult]) -> list[RunResult]:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,17 +14,16 @@ from agenttrace.ingest.traces import join_traces, spans_by_run, spans_by_trace
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.results import RunResult
 from agenttrace.model.run import Run
-from agenttrace.model.spans import Skipped, Telemetry
+from agenttrace.model.spans import Skipped, Span, Telemetry
 from agenttrace.pipeline.cache import Entries, ResultCache, code_version, decode_result, digest
 from agenttrace.pipeline.executors import Executor, in_process
-from agenttrace.pipeline.job import Job, Progress, no_progress, oldest_first, only_match
+from agenttrace.pipeline.job import Job, Progress, failure, no_progress, oldest_first, only_match
 from agenttrace.pipeline.result import Audit
 from agenttrace.store import Store
 
-# How far outside a period to look for traces that are joined to one inside it.
-JOIN_MARGIN_NS = 24 * 3600 * 10**9
 SHARD_BYTES = 24 * 2**20
 _MOST_PREFIX_MATCHES = 20
+_RULE_FAILED = "the rule failed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,17 @@ class _Shard:
     day: str
     groups: list[_Group]
     code_version: str
+
+    @property
+    def bytes(self) -> int:
+        return sum(group.bytes for group in self.groups)
+
+
+class _Done(NamedTuple):
+    day: str
+    encoded: dict[str, bytes]
+    """By the group's key."""
+    skipped: list[Skipped]
 
 
 def audit_store(
@@ -65,9 +76,14 @@ def audit_store(
         cache.drop_other_versions()
         progress("Analysing", 0, len(shards))
         for done, (day, encoded, failed) in enumerate(execute(_analyse, shards), 1):
-            entries: Entries = {key: msgspec.Raw(value) for key, value in encoded.items()}
+            entries: Entries = {}
+            for key, value in encoded.items():
+                result = decode_result(value)
+                results += [result] if result else []
+                # A rule may have failed for a passing reason, so it gets another try next time.
+                if not (result and any(gap.reason.startswith(_RULE_FAILED) for gap in result.not_checked)):
+                    entries[key] = msgspec.Raw(value)
             cache.write(day, entries)
-            results += filter(None, map(decode_result, entries.values()))
             skipped += failed
             progress("Analysing", done, len(shards))
     for result in results:
@@ -92,9 +108,7 @@ def find_in_store(ref: str, store: Store, job: Job) -> Run:
 
 def _groups(store: Store, job: Job) -> list[_Group]:
     """The runs that started in the job's period, in the order that the store reads fastest."""
-    since = None if job.since_ns is None else job.since_ns - JOIN_MARGIN_NS
-    until = None if job.until_ns is None else job.until_ns + JOIN_MARGIN_NS
-    index = store.index(since, until, job.settings.run_key).to_pydict()
+    index = _index(store, job)
     ids = index["trace_id"]
     row_of = {trace_id: row for row, trace_id in enumerate(ids)}
     links = {trace_id: linked for trace_id, linked in zip(ids, index["links"], strict=True) if linked}
@@ -107,6 +121,20 @@ def _groups(store: Store, job: Job) -> list[_Group]:
             days = sorted({day for row in rows for day in index["days"][row]})
             groups.append(_Group(key, tuple(traces), tuple(days), sum(index["bytes"][row] for row in rows)))
     return sorted(groups, key=lambda group: (group.days[0], group.trace_ids))
+
+
+def _index(store: Store, job: Job) -> dict[str, list[Any]]:
+    """The period's traces or, if one of them may be joined to a trace outside it, all of the store's.
+
+    Any fixed margin would count a run that outlasts it in two periods, or in none.
+    """
+    key = job.settings.run_key
+    if key is None and (job.since_ns, job.until_ns) != (None, None):
+        index: dict[str, list[Any]] = store.index(job.since_ns, job.until_ns).to_pydict()
+        inside = set(index["trace_id"])
+        if inside.issuperset(chain(*index["links"], store.linking_to(inside))):
+            return index
+    return dict(store.index(key=key).to_pydict())
 
 
 def _shards(store: Store, job: Job, day: str, groups: list[_Group]) -> Iterator[_Shard]:
@@ -122,10 +150,15 @@ def _shards(store: Store, job: Job, day: str, groups: list[_Group]) -> Iterator[
         yield _Shard(store, replace(job, labels=labels), day, part, code_version())
 
 
-def _analyse(shard: _Shard) -> tuple[str, dict[str, bytes], list[Skipped]]:
+def _analyse(shard: _Shard) -> _Done:
     """Runs wherever the executor sends it. It reads its own spans, and returns only small results."""
     if shard.code_version != code_version():
-        raise AgentTraceError("a worker has another version of agenttrace, its rules or genai-prices")
+        raise AgentTraceError("a worker has another version of agenttrace, its rules or its libraries")
+    if not shard.store.exists():
+        raise AgentTraceError(
+            f"a worker finds no store at {shard.store.location}. "
+            "Workers need the folder at the same path, or the bucket's endpoint and credentials."
+        )
     trace_ids = [trace_id for group in shard.groups for trace_id in group.trace_ids]
     days = {day for group in shard.groups for day in group.days}
     encoded, skipped = {}, []
@@ -134,16 +167,27 @@ def _analyse(shard: _Shard) -> tuple[str, dict[str, bytes], list[Skipped]]:
     for group in shard.groups:
         if spans := [span for trace_id in group.trace_ids for span in by_trace.pop(trace_id, ())]:
             result = shard.job.result_of(spans)
-            if isinstance(result, Skipped):
-                skipped.append(result)
+            packed = result if isinstance(result, Skipped) else _packed(result, spans)
+            if isinstance(packed, Skipped):
+                skipped.append(packed)
             else:
-                encoded[group.key] = msgspec.msgpack.encode(result)
-    return shard.day, encoded, skipped
+                encoded[group.key] = packed
+    return _Done(shard.day, encoded, skipped)
+
+
+def _packed(result: RunResult | None, spans: list[Span]) -> bytes | Skipped:
+    """A user's rule can put anything in a finding, so the result is checked to read back."""
+    try:
+        packed = msgspec.msgpack.encode(result)
+        decode_result(packed)
+    except (TypeError, ValueError, OverflowError) as error:
+        return failure(spans, error)
+    return packed
 
 
 def _run_around(trace_id: str, store: Store, job: Job) -> Run | None:
     telemetry = store.read([trace_id])
-    known = {trace_id} | _sharing_key(trace_id, telemetry, store, job)
+    known = {trace_id} | _sharing_key(trace_id, store, job)
     telemetry.extend(store.read(known - {trace_id}) if len(known) > 1 else Telemetry())
     newest: Collection[str] = known
     while newest:
@@ -156,11 +200,10 @@ def _run_around(trace_id: str, store: Store, job: Job) -> Run | None:
     return job.run_of(own) if own else None
 
 
-def _sharing_key(trace_id: str, telemetry: Telemetry, store: Store, job: Job) -> set[str]:
-    if job.settings.run_key is None or not telemetry.spans:
+def _sharing_key(trace_id: str, store: Store, job: Job) -> set[str]:
+    if job.settings.run_key is None:
         return set()
-    start = min(span.start_ns for span in telemetry.spans)
-    index = store.index(start - JOIN_MARGIN_NS, start + JOIN_MARGIN_NS, job.settings.run_key).to_pydict()
+    index = store.index(key=job.settings.run_key).to_pydict()
     keys = dict(zip(index["trace_id"], index["key"], strict=True))
     return {other for other, key in keys.items() if key and key == keys.get(trace_id)}
 

@@ -1,5 +1,6 @@
 """The part of a store that can always be computed again."""
 
+import re
 from pathlib import PurePosixPath
 
 import pyarrow as pa
@@ -7,9 +8,17 @@ import pyarrow as pa
 from agenttrace.store.backends import Backend
 from agenttrace.store.layout import CACHE
 
+_DAY = re.compile(r"/day=(\d{4}-\d\d-\d\d)/")
+
+
+def first_day(path: str) -> str:
+    """The earliest day that a cached file may quote, as its folder says. With none, it may quote any."""
+    day = _DAY.search(path)
+    return day[1] if day else ""
+
 
 class Cache:
-    """Files under `cache/`. Anyone may delete them at any time, and `prune` does."""
+    """Files under `cache/`. Anyone may delete them at any time."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend

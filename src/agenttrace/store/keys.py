@@ -18,7 +18,7 @@ _Values = list[str | None]
 
 
 def key_column(reader: Reader, groups: Sequence[Group], key: str) -> pa.Array:
-    """Each span's value, or else its resource's. A value that is not text is given as JSON."""
+    """Each span's value, or else its resource's. As in a file, only a name or a number is a key."""
     if reader.part.raw_bytes < WORTH_CACHING_BYTES:
         by_group = [_values(reader, group, key) for group in groups]
     else:
@@ -29,7 +29,8 @@ def key_column(reader: Reader, groups: Sequence[Group], key: str) -> pa.Array:
 
 def _cached_values(reader: Reader, key: str) -> list[_Values]:
     cache = Cache(reader.backend)
-    name = f"keys/{xxh3_128_hexdigest(key.encode())}/{PurePosixPath(reader.part.path).stem}"
+    part = reader.part
+    name = f"keys/{xxh3_128_hexdigest(key.encode())}/day={part.day}/{PurePosixPath(part.path).stem}"
     with suppress(msgspec.DecodeError):
         return msgspec.msgpack.decode(cache.get(name) or b"", type=list[_Values])
     values = [_values(reader, group, key) for group in reader.groups]
@@ -44,9 +45,7 @@ def _values(reader: Reader, group: Group, key: str) -> _Values:
 
     def value_in(attributes: bytes) -> str | None:
         value: Any = msgspec.json.decode(attributes).get(key) if sign in attributes else None
-        if value is None or isinstance(value, str):
-            return value or None
-        return msgspec.json.encode(value).decode()
+        return str(value).strip() or None if isinstance(value, str | int) else None
 
     table = reader.read([group], ["attributes", "resource"])
     own, resources = (column.cast(pa.binary()).to_pylist() for column in table.columns)

@@ -21,7 +21,7 @@ from agenttrace.model.spans import Telemetry
 from agenttrace.store import queries
 from agenttrace.store.arrays import column
 from agenttrace.store.backends import Backend, Disk, backend_for
-from agenttrace.store.cache import Cache
+from agenttrace.store.cache import Cache, first_day
 from agenttrace.store.compaction import FAN_IN, FULL_BYTES, Compactor
 from agenttrace.store.index import build_index
 from agenttrace.store.layout import (
@@ -82,7 +82,7 @@ class Store:
 
     def commit(self, batches: Iterable[Batch]) -> None:
         """Store several encoded requests durably, most often in one file."""
-        if isinstance(self._backend, Disk) and not self._backend.exists(MARKER):
+        if isinstance(self._backend, Disk) and not self.exists():
             # The user has deleted the folder to start afresh.
             _mark(self._backend)
         places: dict[tuple[Signal, str], list[Row]] = defaultdict(list)
@@ -101,6 +101,10 @@ class Store:
         days = self._recent_days.copy()
         self._recent_days -= days
         return days
+
+    def exists(self) -> bool:
+        """Whether this process finds the store, which one on another machine may not."""
+        return self._backend.exists(MARKER)
 
     def days(self) -> list[str]:
         """The days that have spans, oldest first."""
@@ -156,7 +160,7 @@ class Store:
         return self._compactor.run(None, FULL_BYTES, everything, stop)
 
     def prune(self, before: date, dry_run: bool = False) -> Pruned:
-        """Delete the days before this one, and the cache, which quotes them."""
+        """Delete the days before this one, and all of the cache that may quote them."""
         old = [
             (day[1], entry)
             for signal in SIGNALS
@@ -165,7 +169,8 @@ class Store:
         ]
         if not dry_run:
             self._delete([entry.path for _, entry in old])
-            self._delete([entry.path for entry in self._backend.entries(CACHE)])
+            cached = (entry.path for entry in self._backend.entries(CACHE))
+            self._delete([path for path in cached if first_day(path) < before.isoformat()])
         return Pruned(sorted({day for day, _ in old}), len(old), sum(entry.size for _, entry in old))
 
     def _delete(self, paths: list[str]) -> None:
