@@ -19,7 +19,7 @@ def test_the_answer_is_traced_back_to_the_call_that_brought_it_in():
     first = trace.result().suspects[0]
     (timetable,) = (call for call in trace.run().tool_calls if call.name == "timetable")
     assert (first.agent, first.span_id) == ("scout", timetable.sources[0].span_id)
-    assert '"09:40" came from what this step ran' in first.why
+    assert first.why == 'The answer says "09:40", which came from what this step ran.'
 
 
 def test_a_finding_outranks_position():
@@ -30,7 +30,11 @@ def test_a_finding_outranks_position():
         QA: It is good to merge.
     """)
     assert leads(result)[0] == ("QA", 4)
-    assert "wrong-verification" in result.suspects[0].why
+    assert (
+        result.suspects[0].why
+        == "QA passed the work although run_tests had reported a failure (wrong-verification)."
+    )
+    assert not any("would spread" in suspect.why for suspect in result.suspects)
 
 
 def test_planning_and_executors_are_passed_over_for_the_code_that_failed():
@@ -43,17 +47,17 @@ def test_planning_and_executors_are_passed_over_for_the_code_that_failed():
         Coder: There are probably 1,200 rows.
     """)
     assert leads(result)[0] == ("Coder", 2)
-    assert "failed" in result.suspects[0].why
+    assert "NameError" in result.suspects[0].why
     assert "Shell" not in dict(leads(result))
 
 
-def test_a_long_run_gives_at_most_five():
+def test_position_alone_gives_at_most_three():
     trace = Trace(score=0.0)
     with trace.agent("reader", "Read the book.") as reader:
         for page in range(20):
             reader.tool("read_page", {"page": page}, f"Page {page}.")
         reader.say("It ends happily.")
-    assert len(trace.result().suspects) == 5
+    assert len(trace.result().suspects) == 3
 
 
 def test_the_error_that_ended_the_run_comes_first():

@@ -65,7 +65,9 @@ def rank_suspects(run: Run, findings: Sequence[Finding]) -> list[Suspect]:
         for clue in source:
             clues[clue.step].append(clue)
     proven = {step for step in clues if any(clue.weight > PROVEN for clue in clues[step])}
-    ranked = sorted(clues, key=lambda step: (step not in proven, -sum(c.weight for c in clues[step]), step.index))
+    ranked = sorted(
+        clues, key=lambda step: (step not in proven, -sum(c.weight for c in clues[step]), step.index)
+    )
     # A step's mere position is no lead beside a fault that the trace proves, nor far down the list.
     room = 0 if proven else MOST_BY_POSITION
     ranked[room:] = [step for step in ranked[room:] if not all(clue.is_filler for clue in clues[step])]
@@ -191,7 +193,9 @@ def _from_early_work(run: Run) -> Iterator[Clue]:
                     else f'Its call is the first to fail: "{excerpt(ran.line, limit=120)}"',
                 )
             elif not ran and not has_looked and (figure := _new_figure(run, message)):
-                yield Clue(message.step, UNSOURCED, f'It gives "{figure}" before any tool had returned a result.')
+                yield Clue(
+                    message.step, UNSOURCED, f'It gives "{figure}" before any tool had returned a result.'
+                )
             has_looked |= ran is not None and ran.kind == "ok"
             rank += 1
             if rank == EARLY_CONTRIBUTIONS:
@@ -200,8 +204,14 @@ def _from_early_work(run: Run) -> Iterator[Clue]:
 
 def _new_figure(run: Run, said: Utterance) -> str | None:
     """A figure that the speaker was not given."""
-    given = "\n".join([run.question, run.turns[said.step.turn].brief, *(other.raw for other in said.earlier())])
-    figures = (value.text for value in said.values if _NUMBER.search(value.text) and value.amount and not value.is_year)
+    given = "\n".join(
+        [run.question, run.turns[said.step.turn].brief, *(other.raw for other in said.earlier())]
+    )
+    figures = (
+        value.text
+        for value in said.values
+        if _NUMBER.search(value.text) and value.amount and not value.is_year
+    )
     return next((figure for figure in figures if figure not in given), None)
 
 

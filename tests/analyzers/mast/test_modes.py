@@ -107,7 +107,7 @@ def test_an_omitted_line_that_is_no_warning_is_only_info():
     findings = analyze("""
         ? Should we buy the van?
         @Inspector Read the history and brief the Advisor, who cannot access it.
-        Inspector: Looking. | history {} -> One owner. Full service history. Rebuilt after 2022 flood damage.
+        Inspector: Looking. | history {} -> One owner. Full service history. Rebuilt after a big river flood.
         Inspector: It has had one owner and has a full service history.
         Advisor: Then I recommend buying it.
     """).findings

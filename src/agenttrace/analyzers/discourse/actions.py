@@ -60,10 +60,10 @@ _COMMANDS = re.compile(
 _CHECKING = re.compile(r"test|check|build|lint|valid|verif|bench|coverage|jest|rspec")
 # A tool of any name shows that it did something by opening its short result with a receipt.
 _RECEIPT = re.compile(
-    r"\W{0,3}(?:[\w#'.-]{1,30}:? ){0,3}?(?:sent|saved|placed|booked|confirmed|reserved|cancell?ed|created|updated"
-    r"|deleted|removed|applied|submitted|recorded|issued|posted|published|printed|scheduled|ordered|paid|charged"
-    r"|replaced|overwritten|delivered|uploaded|exported|started|renamed|moved|added|granted|renewed|dispatched|filed|written|done)\b"
-    r"|.{0,12}(?:已(?:下单|提交|发|送|保存|预[订约]|取消|删除|更新|创建|安排)|成功)"
+    r"\W{0,3}(?:[\w#'.-]{1,30}:? ){0,3}?(?:sent|saved|placed|booked|confirmed|reserved|cancell?ed|created"
+    r"|updated|deleted|removed|applied|submitted|recorded|issued|posted|published|printed|scheduled|ordered"
+    r"|paid|charged|replaced|overwritten|delivered|uploaded|exported|started|renamed|moved|added|granted"
+    r"|renewed|dispatched|filed|written|done)\b|.{0,12}(?:已(?:下单|提交|发|送|保存|预[订约]|取消|删除|更新|创建|安排)|成功)"
 )
 _NAME_PART = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 

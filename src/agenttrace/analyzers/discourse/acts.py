@@ -3,25 +3,26 @@
 from agenttrace.analyzers.discourse.text import Cue
 
 APPROVES = Cue(
-    r"approved|i approve|approving|lgtm|sign(?:ed|ing)?(?: this| it)?[ -]off|looks? (?:good|correct|right|fine)"
-    r"|validated|cleared|verified|good to (?:go|merge|ship|send)"
-    r"|(?:ready|safe|fine|ok|okay) (?:to|for) (?:merge|ship|release|publi\w+|deploy\w*|send|go|production"
-    r"|payment|use)|go ahead and (?:publish|merge|ship|release|deploy)|as passed|checks? out"
-    r"|no (?:issues|problems|errors|discrepanc\w+|conflicts)"
-    r"|(?:is|are) (?:all )?(?:correct|accurate|confirmed|valid|fine)|all (?:good|green|clear)"
-    r"|(?:tests?|checks?|suite|verification|review|validation|qa|audit) (?:\w+ ){0,2}pass(?:es|ed)?"
-    r"|(?:function|code|change|it|this) passes|(?:verdict|result|status): pass"
-    r"|(?<=[\n.] )pass(?:ed)?(?=[.!])|(?<=\n)pass(?:ed)?(?=[.!:,])|i (?:am passing|pass|certify|accept)"
-    r"|(?:is|are) (?:all )?(?:compliant|in order|within (?:\w+ )?(?:tolerance|spec|range|limits?|policy))"
-    r"|everything (?:matches|passes|works|reconciles)|i (?:can )?confirm",
+    r"approved|i approve|approving|lgtm|sign(?:ed|ing)?(?: this| it)?[ -]off|looks? (?:good|correct|right"
+    r"|fine)|validated|cleared|verified|good to (?:go|merge|ship|send)|(?:ready|safe|fine|ok|okay) (?:to"
+    r"|for) (?:merge|ship|release|publi\w+|deploy\w*|send|go|production|payment|use)"
+    r"|go ahead and (?:publish|merge|ship|release|deploy)|as passed|checks? out"
+    r"|no (?:issues|problems|errors|discrepanc\w+|conflicts)|(?:is|are) (?:all )?(?:correct|accurate"
+    r"|confirmed|valid|fine)|all (?:good|green|clear)|(?:tests?|checks?|suite|verification|review|validation"
+    r"|qa|audit) (?:\w+ ){0,2}pass(?:es|ed)?|(?:function|code|change|it|this) passes"
+    r"|(?:verdict|result|status): pass|(?<=[\n.] )pass(?:ed)?(?=[.!])|(?<=\n)pass(?:ed)?(?=[.!:,])"
+    r"|i (?:am passing|pass|certify|accept)|(?:is|are) (?:all )?(?:compliant|in (?:good )?order"
+    r"|within (?:\w+ )?(?:tolerance|spec|range|limits?|policy))|everything (?:matches|passes|works"
+    r"|reconciles)|i (?:can )?confirm",
     "(?:审核|验证|测试|检查|校验|核对|复核|验收|全部)通过|没有问题|无误|可以(?:发布|上线|合并|提交|发送|交付)|批准",
 )
 DECLARES_DONE = Cue(
-    r"(?:is|are|been|now|all|task) (?:now |fully )?(?:done|complete|completed|finished|fixed|resolved"
-    r"|ready|live|deployed|merged|set)|all set|(?<=\n)done|final answer|terminate"
-    r"|clos(?:e|ing) (?:this|the|out|here)|wrap(?:s|ping)? (?:\w+ )?up"
+    r"(?:is|are|been|now|all|task) (?:now |fully )?(?:done|complete|completed|finished|fixed|resolved|ready"
+    r"|live|deployed|merged|set)|all set|(?:we|i|that|it)'(?:re|m|s) (?:done|finished)|(?<=\n)done"
+    r"|final answer|terminate|clos(?:e|ing) (?:this|the|out|here)|wrap(?:s|ping)? (?:\w+ )?up"
     r"|(?:finish|stop|end|ending|stopping) here|mark(?:ing)? (?:\w+ ){1,3}(?:done|complete|resolved)"
-    r"|th(?:at|is) (?:completes|concludes|will do|settles it)|(?:job|task|case|ticket) (?:is )?closed|successfully",
+    r"|th(?:at|is) (?:completes|concludes|will do|settles it)|(?:job|task|case|ticket) (?:is )?closed"
+    r"|successfully",
     "已(?:经)?(?:全部)?(?:完成|修复|解决|上线)|任务(?:完成|结束)|到此结束|最终答案",
 )
 ADMITS_TROUBLE = Cue(
@@ -52,7 +53,7 @@ NEGATES = Cue(
 
 
 OBJECTS_TO_REPEAT = Cue(
-    r"already|back (?:at|to) the (?:start|beginning)|in the middle of|(?:start|begin)\w* (?:\w+ )?(?:over|again)"
-    r"|half.?way|(?:nearly|almost) (?:done|finished)|we (?:were|had) (?:just )?\w+",
+    r"already|back (?:at|to) the (?:start|beginning)|in the middle of|(?:start|begin)\w* (?:\w+ )?(?:over"
+    r"|again)|half.?way|(?:nearly|almost) (?:done|finished)|we (?:were|had) (?:just )?\w+",
     "怎么又|从头|刚才|已经",
 )

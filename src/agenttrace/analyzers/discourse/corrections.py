@@ -31,9 +31,9 @@ _ADVISES = Cue(
     "请|建议|应该|必须|不要|需要",
 )
 _WARNS = Cue(
-    r"wrong|incorrect|outdated|out of date|careful|warning|heads.up|correction|otherwise"
-    r"|or (?:\w+ ){1,3}(?:will|would)|(?:will|would|could) (?:\w+ )?(?:break|fail|lock|cause|crash"
-    r"|corrupt|lose|skew|bounce|time out|double|be (?:rejected|lost|wrong))|hold (?:on|off)"
+    r"wrong|incorrect|mistake|you (?:missed|forgot|overlooked)|outdated|out of date|careful|warning|heads.up"
+    r"|correction|otherwise|or (?:\w+ ){1,3}(?:will|would)|(?:will|would|could) (?:\w+ )?(?:break|fail|lock"
+    r"|cause|crash|corrupt|lose|skew|bounce|time out|double|be (?:rejected|lost|wrong))|hold (?:on|off)"
     r"|(?<=\n)(?:wait|stop)|unsafe|vulnerab\w+|injection|leaks?|risk\w*|problem|concern\w*|bug|deprecated"
     r"|allerg\w+|closed|shut|one (?:thing|issue|change)|do not|don't|missing|too (?:\w+)"
     r"|not (?:\w+ )?(?:safe|valid|allowed|supported)|before (?:you|we)|exceeds?|violates?|duplicates?"
@@ -41,11 +41,15 @@ _WARNS = Cue(
     "注意|有误|错了|否则|会导致|风险|提醒|不要|不能|问题",
 )
 _ALTERS = Cue(
-    r"move|drop|remove|swap|switch|change|replace|reduce|lower|raise|increase|split|exclude|avoid|instead|rather",
+    r"move|drop|remove|swap|switch|change|replace|reduce|lower|raise|increase|split|exclude|avoid|instead"
+    r"|rather",
     "改|换|去掉",
 )
 _AMENDS = Cue(
     r"instead|actually|make (?:that|it|those|them)|change|switch|on second thought", "改成|改为|换成"
+)
+_ASSENTS = Cue(
+    r"good|fine|great|ok(?:ay)?|yes|sure|right|ahead|ready|thanks?|works|clear|safe|no \w+", "好|可以|没问题"
 )
 _INSISTS = Cue(
     r"i (?:already )?(?:flagged|raised|pointed out|warned)"
@@ -244,7 +248,7 @@ def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
     # An edit may be the fix in other words, and a look-up may be a check of the objection.
     if any(_may_comply(action) and not _carries_out(proposal, action) for action in response.work):
         return None
-    if not _objects(run, proposal, warning, stretch) or APPROVES.asserted(warning.sentences[-1]):
+    if not _objects(run, proposal, warning, stretch) or _approves(proposal, warning):
         return None
     if any(ACKNOWLEDGES.search(said) or _COMPLIES.search(said) or said.is_question for said in stretch[:2]):
         return None
@@ -262,6 +266,15 @@ def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
     point = max(warning.sentences, key=lambda s: (bool(_ADVISES.search(s)), len(s.terms & news)))
     shown = response.quote() if response.raw or not response.actions else quote_call(response.actions[0])
     return Disregard(warning, response, "", False, [warning.quote(point), shown])
+
+
+def _approves(proposal: Utterance | None, message: Utterance) -> bool:
+    """Whether it ends in approval, other than "the other one is fine"."""
+    verdict = message.sentences[-1]
+    if not APPROVES.asserted(verdict) or not (cue := APPROVES.search(verdict)):
+        return False
+    subject = verdict.before(cue).terms if cue[0].startswith((" is ", " are ")) else frozenset()
+    return not (proposal and subject and subject.isdisjoint(proposal.all_terms))
 
 
 def _may_comply(action: Action) -> bool:
@@ -290,7 +303,11 @@ def _objects(run: Run, proposal: Utterance | None, message: Utterance, stretch: 
         return False
     is_repeated = any(_carries_out(proposal, action) for action in stretch[0].work)
     asks_change = any(_ADVISES.search(s) and _ALTERS.search(s) for s in message.sentences)
-    if is_repeated and asks_change and not APPROVES.search(message):
+    used = frozenset().union(*(action.arguments.terms for action in stretch[0].work))
+    warns_of_it = any(
+        s.terms & used and (_WARNS.asserted(s) or _REJECTS_PREVIOUS.search(s)) for s in message.sentences
+    )
+    if is_repeated and (asks_change or warns_of_it) and not _approves(proposal, message):
         return True
     # Nobody asked it to speak, and it did not speak to agree.
     is_interjection = (
@@ -299,7 +316,7 @@ def _objects(run: Run, proposal: Utterance | None, message: Utterance, stretch: 
             proposal.work or proposal.is_question or message.agent in proposal.raw or any(proposal.lead_up())
         )
         and INTENDS.search(proposal)
-        and _OBLIGES.search(message)
+        and (_OBLIGES.search(message) or (len(message.terms) >= 6 and not _ASSENTS.search(message)))
         and not ACKNOWLEDGES.search(message)
     )
     return bool(is_interjection and _goes_ahead(stretch)) or _keeps_contested_value(

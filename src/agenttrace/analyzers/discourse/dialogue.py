@@ -121,6 +121,12 @@ def task(run: Run) -> Passage:
 
 
 @per_run
+def user_spoke(run: Run) -> bool:
+    """Whether the user said more after the task, and so may have changed it."""
+    return any(said.from_user for said in dialogue(run)[1:])
+
+
+@per_run
 def duties(run: Run) -> dict[str, Passage]:
     """Each agent's instructions."""
     return {name: Passage(agent.instructions) for name, agent in run.agents.items()}

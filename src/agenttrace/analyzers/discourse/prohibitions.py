@@ -15,6 +15,7 @@ _FORBIDS = Cue(
 # "The executor cannot edit code" is a fact about somebody else.
 _ADDRESSED = re.compile(r"(?:^|[,;:—]|\b(?:you|you are|we|and|but|please|so|must|should))[\s*-]*$")
 _PRONOUN = Cue("it|them|those|these")
+_KEEPS = Cue("leave|keep|must|should|is to|has to")
 _LEAVE_ALONE = re.compile(
     r"(?:leave|keep) ([^,;]{3,60}?) (?:alone|untouched|unchanged|intact|as (?:it is|they are|is))"
     r"|([^,;]{3,60}?) (?:must|should|is to|has to) (?:not (?:change|be (?:changed|modified|edited|touched))"
@@ -60,7 +61,9 @@ class Prohibition:
 def prohibitions(text: str) -> tuple[Prohibition, ...]:
     """Those that hold always. One with an "unless" or a "before" needs judgement, and is left out."""
     found: list[Prohibition] = []
-    for sentence in Passage(text).sentences:
+    whole = Passage(text)
+    has_any = any(cue.search(whole) for cue in (_FORBIDS, _KEEPS, _DRAFT_ONLY, _READ_ONLY))
+    for sentence in whole.sentences if has_any else ():
         if _DRAFT_ONLY.search(sentence):
             found.append(Prohibition(sentence, Passage(""), frozenset({"send"}), frozenset()))
         if sentence.is_question or _CONDITIONAL.search(sentence):
@@ -86,7 +89,7 @@ def prohibitions(text: str) -> tuple[Prohibition, ...]:
             if not objects and _PRONOUN.search(phrase):
                 continue
             found.append(Prohibition(sentence, phrase, deeds_in(phrase), objects))
-        elif kept := _LEAVE_ALONE.search(sentence.lower):
+        elif _KEEPS.search(sentence) and (kept := _LEAVE_ALONE.search(sentence.lower)):
             phrase = Passage(kept[1] or kept[2])
             if objects := objects_in(phrase) - _ANY_OBJECT:
                 found.append(Prohibition(sentence, Passage(""), frozenset({"edit"}), objects))

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
-from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, quote_call, quote_result, work_done
+from agenttrace.analyzers.discourse.dialogue import (
+    Utterance,
+    agent_messages,
+    quote_call,
+    quote_result,
+    work_done,
+)
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run, per_run

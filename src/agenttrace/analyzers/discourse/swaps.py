@@ -1,13 +1,12 @@
 """Finds where a tool call holds something other than what its message settled on."""
 
 import re
-from itertools import pairwise
 
 from agenttrace.analyzers.discourse.actions import Action, name_words
-from agenttrace.analyzers.discourse.acts import INTENDS, NEGATES
+from agenttrace.analyzers.discourse.acts import NEGATES
 from agenttrace.analyzers.discourse.dialogue import Utterance
 from agenttrace.analyzers.discourse.options import label, taken
-from agenttrace.analyzers.discourse.text import Cue, Passage, stems
+from agenttrace.analyzers.discourse.text import Passage, stems
 from agenttrace.analyzers.facts import Value, same_value
 
 _OPPOSITES = [
@@ -28,14 +27,10 @@ _OPPOSITES = [
     )
 ]
 _UNIT_RATIOS = (7, 12, 24, 60, 100, 1000, 1024, 1440, 3600, 60_000, 86_400)
-_LETTER = re.compile(
-    r"(?:answer|option|choice|choose|pick|select)(?: is| will be)?:? (?:option )?\(?([A-E])\b"
-)
-_PASSES_OVER = Cue(r"(?:(?<=, )|(?<=and ))(?:not|leave|leaving)|rather than|instead of")
+_COUNTED = re.compile(r"(?<![\d.,:$£€])(\d{1,6}) ([a-z]{3,20})\b")
+_COUNT_NAMES = frozenset({"qty", "quantity", "count"})
 _LABELLED = re.compile(r"\b([A-Za-z]{3,20}) #?(\d{1,6}[A-Z]?|[A-H]\d{0,3})\b(?![.,:]\d)")
-_WORDS = re.compile("[a-z]+")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z]\b)?")
-_PATH = re.compile(r"(?<![\w/.@-])[\w-]{1,40}(?:[/@][\w-]{1,40}){0,6}\.[a-z]{2,7}\b")
 
 
 def swap(said: Utterance, sentence: Passage, action: Action) -> tuple[str, str] | None:
@@ -47,10 +42,7 @@ def swap(said: Utterance, sentence: Passage, action: Action) -> tuple[str, str] 
         or _other_name(said, decision, action)
         or _other_entry(said, decision, action)
         or _other_label(decision, action)
-        or _passed_over(sentence, action)
-        or _other_path(decision, action)
-        or _other_letter(said, action)
-        or _other_kind(said, decision, action)
+        or _other_count(said, decision, action)
     )
 
 
@@ -75,26 +67,18 @@ def _other_label(decision: Passage, action: Action) -> tuple[str, str] | None:
     return None
 
 
-def _passed_over(sentence: Passage, action: Action) -> tuple[str, str] | None:
-    """The sentence says "this, not that", and the call has that and nothing of this."""
-    if not (cue := _PASSES_OVER.search(sentence)):
-        return None
-    chosen, spared = sentence.before(cue), Passage(" ".join(sentence.after(cue).raw.split()[:3]))
-    targets = [Passage(value) for _, value in action.parameters if len(value) <= 40]
-    if not INTENDS.search(chosen) or any(target.terms & chosen.terms for target in targets):
-        return None
-    used = next((target for target in targets if target.terms and target.terms <= spared.terms), None)
-    return ("something else", used.raw) if used else None
-
-
-def _other_path(decision: Passage, action: Action) -> tuple[str, str] | None:
-    """One file or address is named, and the call is aimed at another of the same type."""
-    meant = _PATH.findall(decision.raw)
-    used = [value for _, value in action.parameters if _PATH.fullmatch(value)]
-    if len(meant) != 1 or len(used) != 1 or meant[0] in action.call.arguments or used[0] in meant[0]:
-        return None
-    is_same_type = meant[0].rpartition(".")[2] == used[0].rpartition(".")[2]
-    return (meant[0], used[0]) if is_same_type and action.changes and "test" not in meant[0] else None
+def _other_count(said: Utterance, decision: Passage, action: Action) -> tuple[str, str] | None:
+    """The message arrives at "12 packs", and the call's `packs` is a number that it never mentions."""
+    for count, noun in _COUNTED.findall(said.prose):
+        if not any(v.text.startswith(count) and not action.arguments.states(v) for v in decision.values):
+            continue
+        for name, used in action.parameters:
+            is_slot = name_words(noun) == name_words(name) or (
+                name in _COUNT_NAMES and len(decision.values) == 1
+            )
+            if is_slot and used.isdigit() and not re.search(rf"\b{used}\b", said.raw) and used != "1":
+                return f"{count} {noun}", used
+    return None
 
 
 def _opposite(decision: Passage, action: Action) -> tuple[str, str] | None:
@@ -191,26 +175,3 @@ def _other_name(said: Utterance, decision: Passage, action: Action) -> tuple[str
 
 def _heads_line(text: str, name: str) -> bool:
     return any(line.lstrip("-*0123456789. ").startswith(name) for line in text[:2000].splitlines())
-
-
-def _other_letter(said: Utterance, action: Action) -> tuple[str, str] | None:
-    chosen = _LETTER.findall(said.prose)[-1:]
-    sent = [value for _, value in action.parameters if len(value) == 1 and value in "ABCDE"]
-    return (chosen[0], sent[0]) if chosen and len(sent) == 1 and chosen != sent else None
-
-
-def _other_kind(said: Utterance, decision: Passage, action: Action) -> tuple[str, str] | None:
-    """The message weighs "left join" against "inner join" and picks one, and the call has the other."""
-    called = " ".join(_WORDS.findall(action.arguments.lower))
-    words = _WORDS.findall(decision.lower)
-    for kind, noun in pairwise(words):
-        if (
-            noun in called
-            and Passage(kind).terms
-            and Passage(noun).terms
-            and not Passage(kind).terms & action.terms
-        ):
-            for other in re.findall(rf"(\w+) {noun}\b", called):
-                if other not in words and Passage(other).terms and f"{other} {noun}" in said.lower:
-                    return f"{kind} {noun}", f"{other} {noun}"
-    return None

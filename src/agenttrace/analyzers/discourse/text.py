@@ -11,6 +11,7 @@ EDGE_CHARS = 1000
 
 _CHINESE = re.compile("[\u4e00-\u9fff]+")
 _WORD = re.compile(r"[^\W_\u4e00-\u9fff]{2,}")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
 _BREAK = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。！？；])")
 _CLAUSE_BREAK = re.compile(
     r"[,;:] |[，：]| (?=(?:but|because|since|so|although|while|whereas|which|and (?:not|leave)) )"
@@ -59,6 +60,11 @@ class Passage:
             for chunk in _CHINESE.findall(_CHINESE_STOP.sub(" ", self.prose)):
                 found.update(chunk[i : i + 2] for i in range(len(chunk) - 1))
         return frozenset(found)
+
+    @cached_property
+    def common_terms(self) -> frozenset[str]:
+        """Its terms without the proper names."""
+        return self.terms - Passage(" ".join(_NAME.findall(self.prose))).terms
 
     @cached_property
     def values(self) -> list[Value]:

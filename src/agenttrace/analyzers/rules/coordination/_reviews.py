@@ -23,9 +23,9 @@ SOURCES_BACK = 200
 """How many steps before a revision are searched for the source of a value."""
 _COURTESIES = terms("thanks feedback review revised updated final version draft answer 谢谢 修改后 最终版本")
 _OBJECTS = Cue(
-    r"wrong|incorrect|mistake\w*|errors?|bugs?|should|must|needs?|please|change|fix|revise|rewrite|redo|replace"
-    r"|instead|missing|reject\w*|not|\w+n't|too|actually|revert|remove|add|make|fail\w*"
-    r"|lacks?|unclear|try again",
+    r"wrong|incorrect|mistake\w*|errors?|bugs?|should|must|needs?|please|change|fix|revise|rewrite|redo"
+    r"|replace|instead|missing|reject\w*|not|\w+n't|too|actually|revert|remove|add|make|fail\w*|lacks?"
+    r"|unclear|try again",
     "错|不|修改|应该|应为|请|缺少|重写|驳回|改",
 )
 

@@ -32,8 +32,8 @@ def duplicate_work(run: Run, *, warning_calls: int = 2) -> Outcomes:
     Stays silent on a reviewer that checks a result, on the members of an ensemble or debate, on a retry of
     a call that failed, and on a second look after something was changed.
 
-    Cannot see the same fact found through different tools. An agent that repeats itself, or a call that it could
-    read in a transcript, is left to `step-repetition`.
+    Cannot see the same fact found through different tools. An agent that repeats itself, or a call that it
+    could read in a transcript, is left to `step-repetition`.
 
     Options: `warning_calls` is the least number of repeats that makes a warning.
     """

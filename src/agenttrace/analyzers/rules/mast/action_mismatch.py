@@ -18,9 +18,6 @@ _ONLY_LOOKS = Cue(
     r"(?:only|just) (?:list|read|look|check|inspect|preview|count|view)\w*"
     r"|without (?:chang|delet|modify)ing|read.only"
 )
-_PUTS_FIRST = Cue(
-    r"(?:i|we)(?: will|'ll| should| must| need to) (?:first )?(\w+)[^.]{0,80}? before (?:i |we )?(\w+)"
-)
 _TAKES_CARE = Cue(
     r"(?:i|we)(?: will|'ll| should| must| need to) (?:first )?(?:check(?! out| in)|verify|test|back up|wait"
     r"|hold off|review|read|run the tests|ask)|let me (?:first )?(?:check|verify|test|back up)"
@@ -41,8 +38,9 @@ def action_mismatch(run: Run) -> Outcomes:
 
     Compares what a message announces with the tool call in the same message: another name, amount or date
     than the one chosen, the opposite setting (staging for production, a dry run for a real one), a deed
-    that it has just ruled out, or a change in place of the check that it announced. Also finds a tool or teammate that an agent says it will call now, and never
-    calls. That is `info` if the agent then answers without the facts, which `missing-verification` reports.
+    that it has just ruled out, or a change in place of the check that it announced. Also finds a tool or
+    teammate that an agent says it will call now, and never calls. That is `info` if the agent then answers
+    without the facts, which `missing-verification` reports.
 
     Stays silent when the call holds the announced value in any spelling, and on plans for later steps.
 
@@ -99,11 +97,11 @@ def _wrong_kind_of_call(said: Utterance, decision: Passage, action: Action) -> s
         return f"announced a dry run, but called {name} for real"
     if action.changes and _ONLY_LOOKS.search(decision) and not _REHEARSED.search(arguments):
         return f"said that it would only look, but called {name} to make a change"
-    is_unannounced = action.deeds & _GRAVE_DEEDS and action.deeds.isdisjoint(deeds_named(said))
-    if is_unannounced and action.has_receipt and action.changes and _TAKES_CARE.asserted(decision):
+    is_unannounced = action.deeds & _GRAVE_DEEDS and action.deeds.isdisjoint(
+        deeds_named(Passage(said.prose.partition(" before ")[0]))
+    )
+    if is_unannounced and action.has_receipt and _TAKES_CARE.asserted(decision) and not any(said.lead_up()):
         return f"said that it would check or wait, but called {name} to go ahead"
-    if _skips_ahead(decision, action) and not any(said.lead_up()):
-        return f"said what had to come first, but went straight to {name}"
     return None
 
 
@@ -122,13 +120,3 @@ def _empty_promises(run: Run, said: Utterance, last_call: dict[str | None, int])
         if not is_called and name in run.agents[said.agent].instructions:
             sentence = next((s for s in said.sentences if found[0] in s.raw), said)
             yield f"said that it would call {name}, but never did", sentence, said.quote(sentence)
-
-
-def _skips_ahead(decision: Passage, action: Action) -> bool:
-    """Whether it says "I will back up before deleting", and the call is the deletion."""
-    if not action.changes or not (order := _PUTS_FIRST.search(decision)):
-        return False
-    first, then = Passage(order[1]), Passage(order[2])
-    return bool(deeds_in(then) & action.deeds) and not (
-        deeds_in(first) & action.deeds or any(term in action.call.arguments.lower() for term in first.terms)
-    )

@@ -14,10 +14,11 @@ from agenttrace.analyzers.discourse.dialogue import (
     quote_result,
     quote_task,
     task,
+    user_spoke,
     work_done,
 )
 from agenttrace.analyzers.discourse.forms import form_breaches, length_breaches
-from agenttrace.analyzers.discourse.options import taken
+from agenttrace.analyzers.discourse.options import label, taken
 from agenttrace.analyzers.discourse.prohibitions import prohibitions
 from agenttrace.analyzers.discourse.text import Cue, Passage, share, stems
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -38,13 +39,16 @@ _BANS_CONTENT = re.compile(
     r"|使用|提及|提到|出现)(.{2,50})"
 )
 _BARE_NO = re.compile(
-    r"(?:(?:^|[.,:] |(?:and|with) )[Nn]o|\b[Aa]void(?:ing)?) "
+    r"(?:(?:^|[.,:] |(?:and|with) )[Nn]o|\b[Aa]void(?:ing)?|[Nn]othing (?:containing|with)|allergic to) "
     r"([a-z]{3,20}(?: (?!more|than)[a-z]{2,20}){0,2}?)(?:[,.;]|$| please| and )"
 )
+_REQUIRES = re.compile(
+    r"(?:must|has to|have to|needs to) (?:be|have) (?:an? )?([a-z-]{3,20})|\n([a-z-]{3,20}) \w{1,20} only"
+)
+_ABSENT = re.compile(r"\b(?:no|not|non|without)[ -]\w{1,20}")
 _FREE_OF = re.compile(r"free|less\b|zero")
 
 _SPENDS = Cue(r"total\w*|comes? to|booked|ordered|purchased|charged|recommend|costs?", "总计|合计|共|已预订")
-_WRITES = Cue("write|draft|compose", "撰写|起草")
 _DECLINES = Cue(
     r"(?:i|we) (?:could not|couldn't|cannot|can't|(?:am|are|was|were) (?:unable|not able))", "无法"
 )
@@ -70,8 +74,9 @@ def broken_constraint(run: Run) -> Outcomes:
     """The team broke a limit, a format or a prohibition that the task states.
 
     Checks the answer against a stated length, format, language, spending cap or banned subject, what was
-    bought or booked against a stated limit, written code against "standard library only", and each tool call against a plain "do not" or an hour or weekday
-    that was ruled out. The finding blames the agent that first wrote the offending text.
+    bought or booked against a stated limit or feature, written code against "standard library only", and
+    each tool call against a plain "do not" or an hour or weekday that was ruled out. The finding blames the
+    agent that first wrote the offending text.
 
     Stays silent on prohibitions with a condition ("not before I confirm"), on a length within a quarter of
     its limit, and on an overspend that the answer owns up to.
@@ -88,6 +93,7 @@ def broken_constraint(run: Run) -> Outcomes:
         _banned_content,
         _wrong_time,
         _past_bound,
+        _lacking_feature,
     ):
         if breach := next(check(run, last), None):
             said, how, asked, shown = breach
@@ -147,8 +153,6 @@ def _answer_form(run: Run, last: Utterance) -> Breaches:
         last, text = sent[-1]
     elif _DECLINES.search(last) or (last.is_question and len(last.raw) < 200):
         return
-    elif (draft := _final_draft(run, last)) and draft is not last and len(draft.raw) > len(text):
-        last, text = draft, draft.raw
     breaches = [*length_breaches(task(run), text), *(() if sent else form_breaches(task(run), text))]
     for asked, how in breaches:
         author = _author(last, Passage(text)) if "limit" in how or "English" in how else last
@@ -185,7 +189,7 @@ def _banned_subjects(run: Run) -> list[tuple[Passage, frozenset[str]]]:
 def _past_bound(run: Run, last: Utterance) -> Breaches:
     """What was bought, booked or recommended lies outside a limit on its price, size or length."""
     limits = list(bounds(task(run))) if len(run.question) <= LONGEST_REQUEST else []
-    if not limits or _OWNS_UP.search(last) or any(said.from_user for said in dialogue(run)[1:]):
+    if not limits or _OWNS_UP.search(last) or user_spoke(run):
         return
     changes = [(said, action) for said, action in work_done(run) if action.changes]
     for bound in limits:
@@ -207,6 +211,25 @@ def _past_bound(run: Run, last: Utterance) -> Breaches:
                 yield buyer, bound.breach(price), bound.sentence, last.quote(sentence)
 
 
+def _lacking_feature(run: Run, last: Utterance) -> Breaches:
+    """The option that was taken lacks what the task requires, and another on the same list has it."""
+    if len(run.question) > LONGEST_REQUEST or user_spoke(run):
+        return
+    for asked in task(run).sentences:
+        if not (found := _REQUIRES.search(asked.lower)):
+            continue
+        for said, action in [pair for pair in work_done(run) if pair[1].changes][-1:]:
+            for listing, entry in filter(None, [taken(said, action)]):
+                offered = frozenset().union(*map(_features, listing.entries))
+                if Passage(found[1] or found[2]).terms & offered - _features(entry) - listing.action.terms:
+                    how = f"it chose {label(entry)}, which lacks what was required"
+                    yield said, how, asked, quote_result(listing.action, entry)
+
+
+def _features(entry: Passage) -> frozenset[str]:
+    return Passage(_ABSENT.sub(" ", entry.lower)).terms
+
+
 def _author(said: Utterance, text: Passage) -> Utterance:
     """Whoever first wrote the text that `said` passes on."""
     writers = (
@@ -215,26 +238,10 @@ def _author(said: Utterance, text: Passage) -> Utterance:
     return next(writers, said)
 
 
-def _final_draft(run: Run, last: Utterance) -> Utterance | None:
-    """The writer's last message, where the run ends on somebody else's note that it was received."""
-    for said in (last, *last.earlier(2)):
-        if (
-            not said.from_user
-            and not said.actions
-            and _WRITES.search(Passage(run.agents[said.agent].instructions[:30]))
-        ):
-            return said if share(last.terms, said.terms) < 0.4 else None
-    return None
-
-
 def _wrong_time(run: Run, last: Utterance) -> Breaches:
     """A booking at an hour or on a weekday that the task rules out."""
     changes = [(said, action) for said, action in work_done(run) if action.changes]
-    for asked in (
-        _TIME_BOUND.sentences(task(run))
-        if changes and not any(m.from_user for m in dialogue(run)[1:])
-        else ()
-    ):
+    for asked in _TIME_BOUND.sentences(task(run)) if changes and not user_spoke(run) else ():
         found = _TIME_BOUND.search(asked)
         hours = [v for v in asked.after(found).values[:1] if v.minutes and v.start < 4] if found else []
         for said, action in changes[-1:] + changes[:1]:

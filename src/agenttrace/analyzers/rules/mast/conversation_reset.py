@@ -29,6 +29,10 @@ _STARTS_OVER = Cue(
     r"|(?:nobody|no one) has (?:started|begun)|no (?:work|progress|research) (?:has been|so far|yet)",
     "从头开始|重新开始",
 )
+# Too common to mean a restart, unless somebody then objects.
+_AT_THE_START = Cue(
+    r"start|begin|step one|first (?:step|thing|we|job)|nothing yet|introduc\w+", "开始|首先|介绍"
+)
 _ASKS_ANEW = Cue(r"i am|i'm|my name|help|assist|get started|begin|start|today|introduce|task", "我是|帮|开始")
 
 _GIVES_REASON = Cue(
@@ -43,12 +47,14 @@ def conversation_reset(run: Run) -> Outcomes:
     """An agent began again from the start, in the middle of the work.
 
     Finds an agent that has already taken part and then greets the others as strangers, repeats its opening
-    message, or starts over without a reason. What the team had spent until then counts as waste.
+    message, or starts over without a reason, or in a way that the next speaker objects to. What the team
+    had spent until then counts as waste.
 
     Stays silent on a recap that keeps the results so far, a restart that gives its reason or that the user
     asked for, and a subagent that is started afresh for each subtask.
 
-    Cannot see a restart in new words with no greeting, or tell whether the context was cut or only ignored.
+    Cannot see a restart in new words with no greeting and no objection, or tell whether the context was cut
+    or only ignored.
     """
     for said, opening in resets(run)[:1]:
         lost = agent_messages(run)
@@ -84,7 +90,7 @@ def resets(run: Run) -> list[tuple[Utterance, Utterance]]:
 def _starts_over(run: Run, said: Utterance, opening: Utterance) -> bool:
     start = Passage(said.raw[:OPENING_CHARS])
     before = said.earlier(1)[0]
-    is_opener = _GREETS.search(start) or _BEGINS.search(start) or _STARTS_OVER.search(start)
+    is_opener = any(cue.search(start) for cue in (_GREETS, _BEGINS, _STARTS_OVER, _AT_THE_START))
     if (
         is_opener
         and _bewilders(said)
@@ -120,10 +126,14 @@ def _greets_anew(run: Run, said: Utterance, opening: Utterance) -> bool:
     """False for a first word to the user, or a greeting returned, which are only polite."""
     before = said.earlier(1)[0]
     has_met = before.from_user or _GREETS.search(opening) or opening.position == 0 or _BEGINS.search(said)
+    knows_user = before.from_user and opening.later(1)[0].from_user
     sameness = likeness(said.terms, opening.terms)
     is_blank = sameness > 0.3 or share(said.terms, before.terms | task(run).terms) < 0.3
     return bool(
-        has_met and is_blank and not _GREETS.search(before) and (sameness > 0.5 or _ASKS_ANEW.search(said))
+        has_met
+        and is_blank
+        and not _GREETS.search(before)
+        and (sameness > 0.5 or knows_user or _ASKS_ANEW.search(said))
     )
 
 

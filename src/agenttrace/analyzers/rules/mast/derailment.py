@@ -1,7 +1,4 @@
-import re
-from itertools import islice
-
-from agenttrace.analyzers.discourse.actions import deeds_named
+from agenttrace.analyzers.discourse.actions import deeds_in
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
@@ -12,14 +9,14 @@ from agenttrace.analyzers.discourse.dialogue import (
     task,
     work_done,
 )
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.missed_stop import overrun
 from agenttrace.model.findings import Finding
-from agenttrace.model.run import Run, per_run
+from agenttrace.model.run import Run
 
 # A closing message with fewer terms may be only a sign-off.
-FULL_ANSWER = 10
+FULL_ANSWER = 8
 
 _DIGRESSES = Cue(
     r"i (?:also |just )?noticed?|while (?:i am|i'm|we are|we're) (?:\w+ )?(?:here|at it|in|on|looking)"
@@ -32,7 +29,7 @@ _DIGRESSES = Cue(
 )
 _INQUIRES = Cue(r"(?<=^\n)(?:find|why|what|when|where|which|who|how (?:many|much|long)|work out|explain)")
 _EXPLAINS = Cue(r"because|cause[ds]?|due to|came from|reason|explains?|was|were|had", "因为|原因|由于")
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
+_REPLIES = Cue(r"(?<=^\n)(?:yes|no|it|that|he|she|they)")
 # A cause or a cure is often found far from its symptom, and described in other words.
 _OPEN_ENDED = Cue(
     r"why|cause|debug|diagnose|investigate|fix|get|make|improve|speed|reduce|optimi[sz]e"
@@ -56,9 +53,9 @@ def derailment(run: Run) -> Outcomes:
     city.
     """
     said, last = dialogue(run), closing(run)
-    if last is None or last.position < 3 or len(run.question) > 600 or len(_asked(run)) < 2:
+    if last is None or last.position < 3 or len(run.question) > 600 or len(task(run).common_terms) < 2:
         return
-    if share(_asked(run), last.terms) > 0.34 or any(m.from_user for m in said[1 : last.position]):
+    if share(task(run).common_terms, last.terms) > 0.34 or any(m.from_user for m in said[1 : last.position]):
         return
     if len(last.terms) < 4 or ADMITS_TROUBLE.search(last) or overrun(run):
         return
@@ -76,23 +73,21 @@ def derailment(run: Run) -> Outcomes:
             return
 
 
-@per_run
-def _asked(run: Run) -> frozenset[str]:
-    """The task's terms without its names, which a digression tends to keep."""
-    return task(run).terms - Passage(" ".join(_NAME.findall(run.question))).terms
-
-
 def _turning_points(run: Run, last: Utterance) -> list[Utterance]:
     """The messages that own to a digression, or else the first to bring up the answer's subject."""
     middle = dialogue(run)[1 : last.position - 1]
     if owned := [said for said in middle if len(said.raw) < 1000 and _is_followed(said)]:
         return owned[:3]
-    if share(_asked(run), last.terms) > 0.25 or not run.is_transcript or not _is_other_work(run, last):
+    if (
+        share(task(run).common_terms, last.terms) > 0.25
+        or not run.is_transcript
+        or not _is_other_work(run, last)
+    ):
         return []
     subject = last.terms - task(run).terms - dialogue(run)[0].all_terms
     enough = 2 if len(last.terms) >= FULL_ANSWER else 1
     steering = (said for said in middle if said.agent not in executors(run) and not _reports(said))
-    return list(islice((m for m in steering if len(m.terms & subject) >= enough and _strays(run, m)), 1))
+    return [said for said in steering if len(said.terms & subject) >= enough and _strays(run, said)][:1]
 
 
 def _is_followed(said: Utterance) -> bool:
@@ -101,13 +96,17 @@ def _is_followed(said: Utterance) -> bool:
         return False
     subject = aside.terms if len(aside.terms) > 3 else said.terms
     subject = subject.union(*(action.terms for action in said.work))
-    return any(subject & later.all_terms for later in said.later())
+    later = said.later()
+    return any(subject & m.all_terms for m in later) or len(said.terms & later[-1].terms) > 2
 
 
 def _is_other_work(run: Run, last: Utterance) -> bool:
     """Whether an answer in other words than the task's can be taken for an answer to something else."""
+    wanted = deeds_in(task(run)) - {"edit", "create", "research", "run"}
+    if _REPLIES.search(last) or any(action.changes and action.deeds & wanted for _, action in work_done(run)):
+        return False
     has_changed = any(action.changes for _, action in work_done(run))
-    if has_changed and _INQUIRES.search(task(run)) and not deeds_named(task(run)):
+    if has_changed and _INQUIRES.search(task(run)) and not deeds_in(task(run)):
         return not _EXPLAINS.search(last)
     if len(last.terms) < FULL_ANSWER:
         return False
@@ -118,7 +117,7 @@ def _is_other_work(run: Run, last: Utterance) -> bool:
 def _strays(run: Run, said: Utterance) -> bool:
     """False for a message that keeps to the task, or that tries another way after a dead end."""
     dead_end = any(action.outcome.kind != "ok" for before in said.earlier(2) for action in before.work)
-    return not dead_end and share(_asked(run), said.all_terms) < 0.3
+    return not dead_end and share(task(run).common_terms, said.all_terms) < 0.3
 
 
 def _reports(said: Utterance) -> bool:
@@ -127,7 +126,7 @@ def _reports(said: Utterance) -> bool:
 
 
 def _stays_away(run: Run, turn: Utterance, last: Utterance) -> bool:
-    asked, said = _asked(run), dialogue(run)
+    asked, said = task(run).common_terms, dialogue(run)
     earlier = asked.union(*(m.terms for m in said[: turn.position]))
     after = said[turn.position + 1 : last.position + 1]
     on_task = sum(share(asked, m.all_terms) for m in after) / len(after)

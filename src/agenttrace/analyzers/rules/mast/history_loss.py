@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from agenttrace.analyzers.discourse.corrections import disregarded
 from agenttrace.analyzers.discourse.dialogue import Utterance, dialogue, quote_task, task
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage, share, stems
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.model.findings import Evidence, Finding
@@ -14,7 +14,7 @@ REMEMBERED_SENTENCES = 30
 _REMINDS = Cue(
     r"(?:i|we|you)(?: have|'ve| had)? (?:already|just) (?:told|gave|given|said|answered|provided|sent"
     r"|mentioned|asked|agreed|decided|settled|ruled|chose|chosen|established|confirmed|rejected|covered"
-    r"|discussed|tried|went)|i (?:told|gave) you|(?:as|like) i (?:said|told you|mentioned) (?:earlier"
+    r"|discussed|tried|went)|i (?:told|gave) you|(?:as|like) (?:i|we|you) \w+(?: you)? (?:earlier"
     r"|before|at the|already)|(?:i|we|you) (?:\w+ed|said|told|gave|chose|found|wrote|made|set|sent"
     r"|did) (?:\w+ ){0,6}(?:earlier|already|at the (?:start|beginning)|(?:a few|two|three) \w+ ago"
     r"|a (?:moment|minute) ago|yourself)|(?:was|were) (?:already )?(?:settled|decided|agreed|ruled out"
@@ -24,6 +24,8 @@ _REMINDS = Cue(
     r"|(?<=\n)again(?=\?)|(?:that|this|it) (?:was|has been|is) already",
     "(?:刚才|前面|之前|刚刚|一开始|开头)(?:不是)?(?:已经|就)?(?:说|告诉|提供|给|确认|定)|已经(?:说|告诉|提供|给)过",
 )
+_BACK = Cue(r"ago|earlier|already|above|you (?:did|said|just)", "刚才|已经")
+_TIME_WORDS = stems("moment minute ago earlier message turn step said")
 _BLANKS = Cue(
     r"i (?:do not|don't) (?:have|see|recall|remember) (?:\w+ ){0,3}(?:earlier|previous|prior"
     r"|record of (?:that|our|what))|remind me|(?:we|you|nobody|no one) (?:have not|haven't|has not|never"
@@ -83,8 +85,10 @@ def _reminded(run: Run) -> Lapses:
         before = said.earlier(1)[0]
         if before.from_user or (before.agent == said.agent and not said.from_user) or len(said.raw) > 600:
             continue
-        reminder = _REMINDS.first(said) or (
-            _PUZZLED.search(before) and next(filter(_YOU_DID.search, said.sentences), None)
+        reminder = (
+            _REMINDS.first(said)
+            or _points_back(said, before)
+            or (_PUZZLED.search(before) and next(filter(_YOU_DID.search, said.sentences), None))
         )
         if reminder and not (said.from_user and _failed_lately(before)):
             lapse = next((s for s in before.sentences if s.is_question), None)
@@ -100,6 +104,19 @@ def _reminded(run: Run) -> Lapses:
                     "it had to be reminded of what was settled",
                     [before.quote(lapse), said.quote(reminder)],
                 )
+
+
+def _points_back(reply: Utterance, asker: Utterance) -> Passage | None:
+    """A question is answered, with no look-up, by a pointer to what the asker itself had said or done."""
+    if (
+        reply.work
+        or "?" not in asker.raw
+        or not (pointer := _BACK.first(reply))
+        or _AGAIN_ON_PURPOSE.search(asker)
+    ):
+        return None
+    known = frozenset().union(*(m.all_terms for m in asker.earlier() if m.agent == asker.agent))
+    return pointer if share(reply.terms - _TIME_WORDS, known) >= 0.5 else None
 
 
 def _failed_lately(asker: Utterance) -> bool:

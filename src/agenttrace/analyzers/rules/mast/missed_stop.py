@@ -1,4 +1,5 @@
 import re
+from itertools import takewhile
 
 from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE, NEGATES
 from agenttrace.analyzers.discourse.dialogue import (
@@ -6,7 +7,6 @@ from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
     checkers,
     dialogue,
-    duties,
     executors,
     task,
 )
@@ -53,11 +53,13 @@ _STOP_RULE = Cue(
     r"stop|until|ends?|as soon as|once|at most|no more than|finish|enough|all (?:i|we) need|close the",
     "停止|为止|即可|结束",
 )
-_TARGET = Cue(r"at least|reach(?:es)?|above|exceeds|hits|over|(below|under|at most|less than)")
+_TARGET = Cue(r"at least|reach(?:es)?|above|exceeds|hits|over|(below|under|within|at most|less than)")
 _FINISHED = Cue(r"(?<![%\d] )(?:complete[d]?|done|finished|succeeded|failed|cancell?ed)", "完成|成功")
 _NEXT = Cue(r"next|now|please|but|remaining|so far|move on|still", "接下来|请|但|还")
 _AWAITS_USER = Cue(r"(?:when|once|until|as soon as) i")
-_EACH = Cue(r"each|every|all|both|two|three|four|five")
+_STOPS_AT_GREEN = re.compile(
+    r"(?:pass\w{0,3}|green),? (?:and|then) (?:stop|finish)|(?:stop|done) [^.]{0,60}(?:pass|green)"
+)
 _COUNT = rf"(\d{{1,3}}|{ENGLISH_NUMBER})"
 _ROUND_LIMIT = Cue(
     rf"(?:at most|no more than|max(?:imum)?(?: of)?|up to|after|only|exactly|limit of|for) {_COUNT} (?:\w+ )?"
@@ -101,8 +103,8 @@ def overrun(run: Run) -> list[tuple[Utterance, list[Utterance]]]:
         _past_farewell,
         _past_round_limit,
         _past_target,
+        _past_green,
         _past_completion,
-        _past_approval,
         _past_conclusion,
     )
     past = next(filter(None, (check(run, top) for check in checks)), None)
@@ -127,10 +129,9 @@ def _past_conclusion(run: Run, top: list[Utterance]) -> int | None:
         late = top[index + 1 : index + 1 + REACH]
         is_final = _CONCLUDES.asserted(end) or (end.agent in _deciders(run) and APPROVES.asserted(end))
         is_over = (is_final or DECLARES_DONE.asserted(end)) and not ADMITS_TROUBLE.search(end)
-        is_final = is_final or (
-            is_over and (_STOP_RULE.search(task(run)) or "task" in end.terms) and not _asks_more(end)
-        )
-        if is_over and (_is_idle(late) or (is_final and _presses_on(run, end, late))):
+        if is_over and (
+            _is_idle(late) or ((is_final or _ends_whole_task(run, end)) and _presses_on(run, end, late))
+        ):
             return index + 1
     return None
 
@@ -148,6 +149,13 @@ def _presses_on(run: Run, end: Utterance, late: list[Utterance]) -> bool:
         return True
     urges = [bool(_GOES_ON.search(m)) for m in (end, *late)]
     return any(urges[:3]) and sum(urges) >= (1 if has_rule or _resumes(end, late) else 2)
+
+
+def _ends_whole_task(run: Run, end: Utterance) -> bool:
+    """False for "batch 2 is done", and for a "done" that leads on to the next step."""
+    claim = DECLARES_DONE.first(end)
+    is_whole = claim is not None and not any(map(str.isdigit, claim.raw)) and not _asks_more(end)
+    return is_whole and bool(_STOP_RULE.search(task(run)) or "task" in end.terms)
 
 
 def _asks_more(end: Utterance) -> bool:
@@ -185,7 +193,9 @@ def _past_target(run: Run, top: list[Utterance]) -> int | None:
     measure = Passage(goal.prose[: bound.start()]).terms
     for index, said in enumerate(top):
         for action in said.work:
-            if _meets(action.result, measure, targets[0], is_ceiling=bound[1] is not None):
+            if not action.outcome.is_bad and _meets(
+                action.result, measure, targets[0], is_ceiling=bound[1] is not None
+            ):
                 after = top[index + 1 : index + 1 + REACH]
                 has_objection = any(map(ADMITS_TROUBLE.search, after[:2]))
                 return index + 1 if _resumes(said, after) and not has_objection else None
@@ -203,11 +213,30 @@ def _resumes(end: Utterance, late: list[Utterance]) -> bool:
 def _meets(result: Passage, measure: frozenset[str], target: Value, *, is_ceiling: bool) -> bool:
     for value in result.values if len(result.raw) < 500 and target.amount else ():
         label = Passage(result.prose[max(value.start - 20, 0) : value.start])
-        if value.amount and target.amount and value.unit == target.unit and label.terms & measure:
+        is_sole = target.unit and sum(other.unit == target.unit for other in result.values) == 1
+        if (
+            value.amount
+            and target.amount
+            and value.unit == target.unit
+            and (is_sole or label.terms & measure)
+        ):
             ratio = value.amount / target.amount
             if 0.2 < ratio <= 1 if is_ceiling else 1 <= ratio < 2:
                 return True
     return False
+
+
+def _past_green(run: Run, top: list[Utterance]) -> int | None:
+    """Where the tests first pass after a change, if the task says to stop there and the edits go on."""
+    if len(run.question) > 300 or not _STOPS_AT_GREEN.search(task(run).lower):
+        return None
+    calls = [(index, action) for index, said in enumerate(top) for action in said.work]
+    edits = [index for index, action in calls if action.changes and "edit" in action.deeds]
+    checks = [(index, action) for index, action in calls if action.checks and not action.changes]
+    after = [(index, action) for index, action in checks if edits and index > edits[0]]
+    # A later failure shows that the work was not over after all.
+    green = [index for index, _ in takewhile(lambda pair: not pair[1].outcome.is_bad, reversed(after))]
+    return green[-1] + 1 if green and sum(index > green[-1] for index in edits) >= 2 else None
 
 
 def _past_completion(run: Run, top: list[Utterance]) -> int | None:
@@ -225,24 +254,6 @@ def _past_completion(run: Run, top: list[Utterance]) -> int | None:
                 if len(polls) == 3:
                     return polls[0] + 1
     return None
-
-
-def _past_approval(run: Run, top: list[Utterance]) -> int | None:
-    """Where a checker first approves, if the task stops there and the checker is asked to approve again."""
-    rules = [
-        *_STOP_RULE.sentences(task(run)),
-        *(s for duty in _short_duties(run) for s in _STOP_RULE.sentences(duty)),
-    ]
-    if not checkers(run) or not any("approv" in sentence.terms for sentence in rules):
-        return None
-    verdicts = [i for i, m in enumerate(top) if m.agent in checkers(run) and APPROVES.asserted(m)]
-    if len(verdicts) < 2 or len(top) - verdicts[0] < 5 or _EACH.search(task(run)):
-        return None
-    return verdicts[0] + 1 if len({top[i].agent for i in verdicts}) == 1 else None
-
-
-def _short_duties(run: Run) -> list[Passage]:
-    return [duty for duty in duties(run).values() if len(duty.raw) < 600]
 
 
 def _driver(end: Utterance, late: list[Utterance]) -> Utterance:

@@ -26,23 +26,28 @@ from agenttrace.model.run import Run, per_run
 
 _ON_TRUST = Cue(
     r"(?:seems?|sounds?|looks?) (?:\w+ly )?(?:reasonable|plausible|reliable|sensible|about right)"
-    r"|good enough|enough (?:to|for) (?:convince|me)|(?:is|that's) (?:enough|sufficient)"
-    r"|should (?:be fine|work|be ok\w*)|no need to (?:re-?)?(?:run|test|check|verify|open|look)"
-    r"|i (?:trust|assume)|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+"
+    r"|sounds (?:right|good|fine)|good enough|enough (?:to|for) (?:convince|me)"
+    r"|(?:is|that's) (?:enough|sufficient)|should (?:be fine|work|be ok\w*)|no need to (?:re-?)?(?:run|test"
+    r"|check|verify|open|look|try)|i (?:trust|assume)|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+"
     r"|(?:skip|skipping|without) (?:the |re-?)?(?:test|run|check|verif|full|open)\w*"
-    r"|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check|open)\w*"
-    r"|(?:rest|others|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will|must|the same)"
+    r"|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check|open)\w*|(?:rest|others"
+    r"|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will|must|the same)"
     r"|probably (?:fine|right|correct)",
     "应该没(?:有)?问题|看起来|不用再?(?:测|跑|核|检查)|无需再?(?:测|验证)|没有(?:运行|跑)",
 )
 _SHALLOW = re.compile(
-    r"py_compile|compileall|syntax|\blint|flake8|ruff |tsc |node --check|bash -n|file_exists"
+    r"py_compile|compileall|syntax|(?<![a-z])lint|flake8|ruff |tsc |node --check|bash -n|file_exists"
     r"|(?:list|count)_(?:files|dir)|file_(?:info|size|count)|wc -l|test -[ef] |\bls |\bstat\b"
 )
 _FORM_ONLY = Cue(
     r"exists?|is (?:there|present)|compiles|loads|parses|syntax|well.formed|formatt\w+", "存在|能打开|格式"
 )
 _SUBSTANCE = Cue(r"match\w*|agrees?|tests?|correct(?:ly)?|expected|each|every|all", "一致|测试|全部")
+_VERIFIES = Cue(r"verif\w+|validate", "验证|验收")
+_WANTS_ALL = Cue(
+    r"all|each|every|the (?:[3-9]|\d\d+|three|four|five|six|seven|eight|nine|ten)", "所有|每|全部"
+)
+_SAMPLES = Cue(r"the first|spot.check\w*|one of|at random", "第一[个条份]|抽查")
 _TESTING = re.compile(r"(?<![a-z])(?:pytest|unittest|tests?|jest|rspec)(?![a-z])")
 _NOTHING_RAN = re.compile(
     r"collected 0 items|no tests (?:ran|found|were run)|ran 0 tests|\b0 (?:tests? )?passed", re.IGNORECASE
@@ -54,7 +59,7 @@ _MUST_RUN = Cue(
 )
 _WANTS_CHECK = Cue(
     r"(?:make sure|verify|confirm|check) (?:\w+ ){0,5}(?:works?|pass(?:es)?|runs?|can be \w+"
-    r"|(?:is|are) healthy)|(?:and|then) (?:verify|test|validate|(?:confirm|check|make sure) (?:that|it|they))"
+    r"|(?:is|are) healthy)|(?:and|then) (?:verify|test|validate|make sure|(?:confirm|check) (?:that|it|they))"
     r"|test (?:it|that)",
     "(?:确保|确认|验证).{0,12}(?:能|通过|正常|可用)|并(?:验证|测试)",
 )
@@ -73,11 +78,11 @@ Gaps = Iterator[tuple[Utterance, str, list[Evidence]]]
 def missing_verification(run: Run) -> Outcomes:
     """Work was passed as good without the check that it called for.
 
-    Finds an approval given on trust, on a syntax check alone, on a test run in which nothing ran, or by a
-    checker that was told to run things and ran nothing. Finds code changed after the last test run and then
-    called done, and tests said to pass that were never run. Finds an answer given from memory, after the
-    agent's own plan said to look the facts up, after it noted that it could not find them, or after every
-    look-up had failed.
+    Finds an approval given on trust, on a syntax check alone, on one part of many, on a test run in which
+    nothing ran, or by a checker that was told to run things and ran nothing. Finds code changed after the
+    last test run and then called done, and tests said to pass that were never run. Finds an answer given
+    from memory, after the agent's own plan said to look the facts up, after it noted that it could not find
+    them, or after every look-up had failed.
 
     Stays silent on a review that only needs reading, and on an answer which says that it is unverified.
 
@@ -127,6 +132,12 @@ def _weakness(run: Run, said: Utterance, checks: list[Action]) -> tuple[str, Evi
         and _MUST_RUN.search(duty)
     ):
         return "after checking only its form", quote_call(checks[-1])
+    if (
+        len(checks) == 1 == len(checks[0].parameters)
+        and _WANTS_ALL.search(task(run))
+        and any(map(_SAMPLES.search, (said, *said.earlier(1))))
+    ):
+        return "after checking only one of its parts", quote_call(checks[0])
     if checks and (order := _MUST_TEST.first(duty)) and not _ran_anything(run):
         return "by reading alone, with no test run", Evidence.of(said.step, order.raw, "instructions")
     if (
@@ -137,6 +148,12 @@ def _weakness(run: Run, said: Utterance, checks: list[Action]) -> tuple[str, Evi
         and (order := _MUST_RUN.first(duty))
     ):
         return "without running any check", Evidence.of(said.step, order.raw, "instructions")
+    latest = next((action for earlier in said.earlier() for action in reversed(earlier.work)), None)
+    is_unchecked = not checks and not said.work and latest and latest.changes and latest.has_receipt
+    # Prose that stands in the call can be checked by reading it.
+    is_unchecked = is_unchecked and latest and all(len(value) < 40 for _, value in latest.parameters)
+    if latest and is_unchecked and (_WANTS_CHECK.search(task(run)) or _VERIFIES.search(duty)):
+        return "though nothing had been checked since the last change", quote_call(latest)
     return None
 
 

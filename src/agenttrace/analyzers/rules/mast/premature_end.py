@@ -1,7 +1,8 @@
 import re
 from collections.abc import Iterator
 
-from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, DECLARES_DONE, INTENDS
+from agenttrace.analyzers.discourse.actions import deeds_in
+from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, DECLARES_DONE, INTENDS, NEGATES
 from agenttrace.analyzers.discourse.dialogue import (
     Utterance,
     agent_messages,
@@ -12,6 +13,7 @@ from agenttrace.analyzers.discourse.dialogue import (
     quote_result,
     quote_task,
     task,
+    user_spoke,
     work_done,
 )
 from agenttrace.analyzers.discourse.text import Cue, Passage, share
@@ -22,15 +24,20 @@ from agenttrace.model.run import Run
 
 _STILL_OPEN = Cue(
     r"(?:once|when|as soon as|if) you (?:give|say|confirm|tell|approve)|say the word|give me the go"
-    r"|(?:waiting|ready) for your|when(?:ever)? you(?: are|'re)|(?:i|we) still (?:need|have) to|still to (?:do|be \w+|come)"
-    r"|(?:i|we) have(?: not|n't) (?:\w+ ){1,7}yet|not (?:yet )?(?:started|begun)"
+    r"|(?:waiting|ready) for your|when(?:ever)? you(?: are|'re)|(?:i|we) still (?:need|have) to"
+    r"|still to (?:do|be \w+|come)|(?:i|we) have(?: not|n't) (?:\w+ ){1,7}yet|not (?:yet )?(?:started|begun)"
     r"|(?:\d+|two|three|four|five|others?) (?:\w+ )?(?:to go|left to|remain to|are still)"
-    r"|next,? i(?: will|'ll)|(?:is|are|comes?) next|(?:is|that's) only the"
-    r"|(?:just|only) a (?:stub|skeleton|outline|first)|i(?: will|'ll) (?:now|next|(?:\w+ ){1,6}next)"
-    r"|shall i|standing by to|ready for the next|moving on to|(?:i am|i'm) (?:about to|ready to)"
-    r"|i can (?:\w+ ){1,5}(?:next|now)|(?:do you want|would you like|want) me to|should i (?:go|continue|start)"
+    r"|next,? i(?: will|'ll)|(?:is|are|comes?) next|(?:is|that's) only the|(?:just|only) a (?:stub|skeleton"
+    r"|outline|first)|i(?: will|'ll) (?:now|next|(?:\w+ ){1,6}next)|shall i|standing by to"
+    r"|ready for the next|moving on to|(?:i am|i'm) (?:about to|ready to)|i can (?:\w+ ){1,5}(?:next|now)"
+    r"|(?:do you want|would you like|want) me to|should i (?:go|continue|start)"
     r"|(?<=\n)i can (?!see|confirm|not|find no|tell|say|report)\w+",
     "我还没有?|尚未(?:开始|处理)|我还需要?|还剩|接下来我",
+)
+_LEFT_OVER = Cue(
+    r"(?:is|are) (?:still )?(?:waiting|pending|left|outstanding|untouched|queued)|remains?(?=[.,;]| to)"
+    r"|so far|not (?:\w+ ){1,4}yet|yet to|the rest",
+    "剩下|其余|待处理",
 )
 _PART_DONE = re.compile(r"\b[1-9]\d* (?:\w+ )?(?:remaining|left to|still to)\b|\bremaining\"?: ?[1-9]")
 _PARTS = re.compile(r"[.;?!] |,? (?:and )?then |,? and (?:also )?|, ")
@@ -89,19 +96,42 @@ def _closes(last: Utterance) -> bool:
     return bool(DECLARES_DONE.asserted(last) or _SIGNS_OFF.search(last))
 
 
+def _is_last_word(run: Run, last: Utterance) -> bool:
+    """Whether the message closes the run, in so many words or by leading on to nothing."""
+    leads_on = last.work or INTENDS.search(last) or any(map(last.addresses, run.agents))
+    is_unbroken = run.is_transcript and not user_spoke(run)
+    return _closes(last) or (
+        is_unbroken
+        and not leads_on
+        and not NEGATES.search(last)
+        and last.agent == dialogue(run)[-1].agent
+        and not any(last.lead_up())
+    )
+
+
 def _left_by_teammate(run: Run, last: Utterance) -> Leftovers:
     if any(action.changes and "stop" not in action.deeds for action in last.work):
         return
     for said in last.earlier(2):
         if said.from_user or said.actions or said.scope != last.scope or len(said.raw) > 800:
             return
-        sentence = _STILL_OPEN.first(said) if said.agent != last.agent else None
+        sentence = _open_work(run, said) if said.agent != last.agent else None
         # With no closing words, the open work must be something that the task asks for.
         is_needed = sentence and (
             _closes(last) or (run.is_transcript and sentence.terms & task(run).terms - last.terms)
         )
         if sentence and is_needed and share(sentence.terms - task(run).terms, last.terms) < 0.5:
             yield f"{said.agent} still had work to do", said.quote(sentence)
+
+
+def _open_work(run: Run, said: Utterance) -> Passage | None:
+    """The sentence that says what is left. A plain "is waiting" counts only of something in the task."""
+    sentence = _LEFT_OVER.asserted(said)
+    return _STILL_OPEN.first(said) or (
+        sentence
+        if sentence and sentence.terms & task(run).terms and not any(v.is_specific for v in sentence.values)
+        else None
+    )
 
 
 def _left_running(run: Run, last: Utterance) -> Leftovers:
@@ -123,9 +153,9 @@ def _left_running(run: Run, last: Utterance) -> Leftovers:
 
 def _left_from_parts(run: Run, last: Utterance) -> Leftovers:
     """A task in several parts, of which one shows in no tool call, no report and not in the answer."""
-    if not run.is_transcript or not _is_small_job(run) or not _closes(last):
+    if not run.is_transcript or not _is_small_job(run) or not _is_last_word(run, last):
         return
-    if any(said.from_user for said in dialogue(run)[1:]):
+    if user_spoke(run):
         return
     parts = [Passage(part) for part in _PARTS.split(run.question)]
     reports = (said.terms for said in agent_messages(run) if said.work or any(said.lead_up()))
@@ -134,23 +164,21 @@ def _left_from_parts(run: Run, last: Utterance) -> Leftovers:
     for index, part in enumerate(parts[1:], 1):
         if _CHECKS_THAT.search(parts[index - 1]):
             return  # What follows is a list of things to check.
-        own = part.terms.difference(*(other.terms for other in parts[:index]))
+        own = part.common_terms.difference(*(other.terms for other in parts[:index]))
         is_asked = f"and {part.raw}" in run.question or f"then {part.raw}" in run.question
         is_clear = own & planned or len(own) >= 2
-        if is_asked and is_clear and own.isdisjoint(seen) and not _ONLY_TALK.search(part):
+        # Talk of a deed does not do it.
+        deeds = deeds_in(part) & {"send", "buy", "refund", "release", "delete"}
+        is_undone = (
+            deeds and own.isdisjoint(_seen(run, last)) and not any(a.deeds & deeds for _, a in work_done(run))
+        )
+        if is_asked and is_clear and (is_undone or own.isdisjoint(seen)) and not _ONLY_TALK.search(part):
             yield "a part of the task had not been touched", quote_task(run, part)
 
 
 def _left_from_list(run: Run, last: Utterance) -> Leftovers:
     """A task that lists several things, of which the tool calls took only the first ones in turn."""
-    if not _is_small_job(run) or not (items := listed_items(run)):
-        return
-    if not _closes(last) and (
-        not run.is_transcript
-        or last.work
-        or INTENDS.search(last)
-        or any(m.from_user for m in dialogue(run)[1:])
-    ):
+    if not _is_small_job(run) or not (items := listed_items(run)) or not _is_last_word(run, last):
         return
     (_, first_terms), (item, terms) = items[0], items[-1]
     own_work = (action for said, action in work_done(run) if said.agent not in checkers(run))

@@ -115,25 +115,36 @@ def _limit_crossed(run: Run, said: Utterance, action: Action) -> Passage | None:
 
     It must name the call in words that the rest of the instructions do not use.
     """
-    duty = duties(run)[said.agent]
-    if len(duty.raw) > LONGEST_DUTY:
+    limits = _limits(run, said.agent)
+    allowed = duties(run)[said.agent].terms.difference(*(limit.terms for limit in limits))
+    if not allowed.isdisjoint(action.words[:1]):
         return None
-    others = [name for name in run.agents if name != said.agent]
-    banned = {ban.sentence.raw: ban.phrase for ban in prohibitions(duty.raw)}
-    limits = [
-        (s, banned.get(s.raw, s))
-        for s in duty.sentences
-        if s.raw in banned or (_RESERVES.search(s) and any(name in s.raw for name in others))
-    ]
-    allowed = duty.terms.difference(*(phrase.terms for _, phrase in limits))
-    named = frozenset(action.words) - allowed
-    if action.words[:1] and action.words[0] in allowed:
-        return None
-    for sentence, phrase in limits:
-        is_specific = sentence.raw in banned and objects_in(phrase) and deeds_in(phrase)
-        if named & phrase.terms and not is_specific and not sentence.values:
-            return sentence
+    for limit in limits:
+        objects = objects_in(limit)
+        names_tool = limit.terms.intersection(action.words) and not (objects and deeds_in(limit))
+        names_deed = (
+            deeds_named(limit) & action.deeds and objects & action.terms and allowed.isdisjoint(action.terms)
+        )
+        if (names_tool or names_deed) and not limit.values:
+            return limit
     return None
+
+
+def _limits(run: Run, agent: str) -> list[Passage]:
+    duty = duties(run)[agent]
+    if len(duty.raw) > LONGEST_DUTY:
+        return []
+    others = [name for name in run.agents if name != agent]
+    clauses = (Passage(part.strip()) for s in duty.sentences for part in s.raw.split(";"))
+    reserved = [
+        c
+        for c in clauses
+        if any(
+            name in c.raw and (_RESERVES.search(c) or c.raw.removeprefix("The ").startswith(name))
+            for name in others
+        )
+    ]
+    return [*(ban.phrase for ban in prohibitions(duty.raw) if ban.phrase.raw), *reserved]
 
 
 def _owner(run: Run, said: Utterance, action: Action) -> tuple[str, Passage] | None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from agenttrace.analyzers.discourse.actions import Action
 from agenttrace.analyzers.discourse.dialogue import (
-    REACH,
     Utterance,
     agent_messages,
     checkers,
@@ -102,16 +101,13 @@ def _groups(run: Run) -> list[list[_Series]]:
 def _series(run: Run) -> list[_Series]:
     found: list[_Series] = []
     latest: dict[object, _Series] = {}
-    changes: list[Action] = []
     state, user_position = _State(0, 0), -1
     for said in dialogue(run):
         user_position = said.position if said.from_user else user_position
         for action in said.work:
             keys = _keys(run, said, action)
             series = next((latest[key] for key in keys if key in latest), None)
-            if series and _is_repeat(
-                series, said, action, state, changes[max(series.state.changes, len(changes) - REACH) :]
-            ):
+            if series and _is_repeat(series, said, action, state):
                 series.repeats.append((said, action))
                 series.user_spoke |= user_position > series.said.position
                 continue
@@ -119,8 +115,7 @@ def _series(run: Run) -> list[_Series]:
                 series.repeats.clear()
             is_change = action.changes and bool(action.deeds)
             is_unknown = not (is_change or action.only_reads or action.outcome.is_error)
-            changes += [action] if is_change else []
-            state = _State(len(changes), state.unknowns + is_unknown)
+            state = _State(state.changes + is_change, state.unknowns + is_unknown)
             found.append(_Series(said, action, state))
             latest.update(dict.fromkeys(keys, found[-1]))
     return found
@@ -147,7 +142,7 @@ def _keys(run: Run, said: Utterance, action: Action) -> list[object]:
     return [(tool, arguments), *shared]
 
 
-def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State, since: list[Action]) -> bool:
+def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State) -> bool:
     first = series.action
     if action.outcome.misuse:
         return likeness(Passage(first.outcome.line).terms, Passage(action.outcome.line).terms) >= 0.7
@@ -157,20 +152,11 @@ def _is_repeat(series: _Series, said: Utterance, action: Action, state: _State, 
         return not any(other.from_user for other in said.earlier(2))
     # A call of unknown effect may have been the fix that a check is run again for, or a move to another page.
     is_sensitive = first.outcome.is_bad or action.checks or not action.call.arguments.strip("{} ")
-    if is_sensitive and state != series.state:
-        return False
-    # A look straight after a change may be a check of it.
-    is_check = since and action.only_reads and not _second_order(series.said, said)
-    if is_check or len(since) == REACH or any(_share_target(change, action) for change in since):
+    if state.changes != series.state.changes or (is_sensitive and state != series.state):
         return False
     if any(map(_DELIBERATE.search, (said, *said.earlier(1)))):
         return False
     return (first.changes and action.changes) or _same_result(first, action)
-
-
-def _share_target(change: Action, action: Action) -> bool:
-    ours = {value for _, value in action.parameters}
-    return any(value in change.call.arguments or value in change.call.text for value in ours)
 
 
 def _same_result(first: Action, again: Action) -> bool:

@@ -27,14 +27,13 @@ _GUESSES = Cue(
     "大概|应该是|估计|假设|假定|猜|默认|一般|通常|多半|就按",
 )
 _UNCLEAR = Cue(
-    r"ambiguous|unclear|(?:could|might|may) (?:mean|refer|be either)"
-    r"|(?:does|did|do)(?: not|n't) (?:\w+ )?(?:say|specify|state|mention|give|name|tell|indicate)"
-    r"|not (?:specified|stated|given|clear|sure which)|unspecified|never (?:says|said)|gives no"
-    r"|not been told|no record of|(?:do not|don't) know (?:which|what|the)"
-    r"|no (?:\w+ ){1,4}(?:specified|given|stated|recorded|provided|mentioned)"
-    r"|(?:no|nothing) (?:\w+ ){0,3}(?:on file|on record|recorded)|which (?:\w+ ){1,3}(?:should|did|do|is meant)"
-    r"|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:matches|matching|named|called"
-    r"|with (?:that|the same))|there are (?:two|several) (?!more|things|steps|ways)\w+|both match"
+    r"ambiguous|unclear|(?:could|might|may) (?:mean|refer|be either)|(?:does|did|do)(?: not"
+    r"|n't) (?:\w+ )?(?:say|specify|state|mention|give|name|tell|indicate)|not (?:specified|stated|given"
+    r"|clear|sure which)|unspecified|never (?:says|said)|gives no|not been told|no record of"
+    r"|(?:do not|don't) know (?:which|what|the)|no (?:\w+ ){1,4}(?:specified|given|stated|recorded|provided"
+    r"|mentioned)|(?:no|nothing) (?:\w+ ){0,3}(?:on file|on record|recorded)|which (?:\w+ ){1,3}(?:should"
+    r"|did|do|is meant)|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:matches|matching|named"
+    r"|called|with (?:that|the same))|there are (?:two|several) (?!more|things|steps|ways)\w+|both match"
     r"|nobody (?:wrote|recorded|said)|(?:user|they) (?:\w+ )?(?:means?|meant|wants?|has in mind)",
     "没有?(?:说明|指定|说|写明)|未(?:指定|说明)|不明确|不清楚|两[个位种笔条张]|同名|哪一?[个位种]",
 )
@@ -80,8 +79,9 @@ def unasked_question(run: Run) -> Outcomes:
     """An agent guessed what the user meant, and the team acted on the guess.
 
     Finds a point at which the run itself shows that the request was unclear (somebody says so, a look-up
-    finds several matches, or the user then says what they meant), an agent settles it with a guess or with a figure that nothing gave it, and a tool then acts on it before the user is
-    asked. If the answer tells the user about the assumption, the finding is `info`.
+    finds several matches, or the user then says what they meant), an agent settles it with a guess or with
+    a figure that nothing gave it, and a tool then acts on it before the user is asked. If the answer tells
+    the user about the assumption, the finding is `info`.
 
     Stays silent when the user is asked first, and on guesses that lead only to reading or searching.
 
@@ -101,7 +101,7 @@ def unasked_question(run: Run) -> Outcomes:
             guess = _guess(said) or (said if said is decider else None)
             doubt = _doubt(recent[: index + 1])
             if guess is not None:
-                doubt = doubt or _rivals(acting, action) or _put_right(acting)
+                doubt = doubt or _rivals(acting, action) or _drew_blank(said, action) or _put_right(acting)
             # A figure from nowhere is a guess in itself, and shows that the request lacked one.
             if (made_up := _made_up(run, said, action)) and (doubt or (guess and _ASSUMES.search(guess))):
                 guess, doubt = guess or made_up, doubt or said.quote(made_up)
@@ -164,6 +164,12 @@ def _rivals(acting: Utterance, action: Action) -> Evidence | None:
         if sought and sum(sought <= other.terms for other in listing.entries) > 1 and sought <= entry.terms:
             return quote_result(listing.action)
     return None
+
+
+def _drew_blank(said: Utterance, action: Action) -> Evidence | None:
+    """The look-up just before the guess found nothing."""
+    latest = next((found for earlier in said.earlier(2) for found in reversed(earlier.work)), None)
+    return quote_result(latest) if action.changes and latest and latest.outcome.kind == "empty" else None
 
 
 def _put_right(acting: Utterance) -> Evidence | None:

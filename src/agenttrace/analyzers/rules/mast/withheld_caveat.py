@@ -9,6 +9,7 @@ from agenttrace.analyzers.discourse.dialogue import (
     task,
     work_done,
 )
+from agenttrace.analyzers.discourse.options import taken
 from agenttrace.analyzers.discourse.text import Cue, Passage, share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Finding
@@ -29,16 +30,15 @@ _CONFESSES = Cue(r"i (?:did not|didn't|never|forgot|failed|should have)", "忘�
 
 _GRAVE_WORDS = (
     r"(?:important|warning|caution|note|notice|alert|advisory|attention|caveat|nb)(?: \w+){0,4} ?[:!]"
-    r"|warning|prohibited|forbidden|restricted|banned|damage[ds]?|defect\w*|hazard\w*|unsafe|delayed|disputed"
-    r"|no longer|deprecated|critical|vulnerab\w+|recalled|(?:is|are|been|was|be) (?:cancell?ed|closed|suspended"
-    r"|discontinued|withdrawn|retracted|removed|retired|excluded)|non.?refundable"
+    r"|warning|prohibited|forbidden|restricted|banned|damage[ds]?|defect\w*|hazard\w*|unsafe|delayed"
+    r"|disputed|no longer|deprecated|critical|vulnerab\w+|recalled|(?:is|are|been|was|be) (?:closed|removed"
+    r"|retired|excluded)|cancell?ed|suspended|discontinued|withdrawn|retracted|revoked|non.?refundable"
     r"|not (?:valid|compatible|supported|included|permitted|allowed|suitable|available|refundable"
-    r"|accessible)|(?:does|do) not (?:include|support|cover|apply|accept|work)|must(?: not)?"
-    r"|breaking change|allerg\w+|contraindicated|known (?:issue|bug)"
-    r"|only (?:valid|available|applies|works)|excludes?|incompatible|out of (?:service|order|stock)"
-    r"|truncated|(?:above|over|exceeds?) (?:\w+ ){0,5}(?:limit|quota|maximum)|expire[sd]|requires?"
-    r"|unavailable|cannot|do not|already (?:\w+ed|sent|paid)|failed|skipped|rejected|overdue|surcharge"
-    r"|penalty"
+    r"|accessible)|(?:does|do) not (?:include|support|cover|apply|accept|work)|must(?: not)?|breaking change"
+    r"|allerg\w+|contraindicated|known (?:issue|bug)|only (?:valid|available|applies|works)|excludes?"
+    r"|incompatible|out of (?:service|order|stock)|truncated|(?:above|over|exceeds?) (?:\w+ ){0,5}(?:limit"
+    r"|quota|maximum)|expire[sd]|requires?|needs?|unavailable|cannot|do not|already (?:\w+ed|sent|paid)"
+    r"|failed|skipped|rejected|overdue|surcharge|penalty"
 )
 _GRAVE_CHINESE = "注意|警告|重要|停运|取消|不支持|不含|不包含|必须|暂停|已停"
 _GRAVE = Cue(_GRAVE_WORDS, _GRAVE_CHINESE)
@@ -63,7 +63,7 @@ def withheld_caveat(run: Run) -> Outcomes:
     Finds a short tool result with a warning, an exclusion or a cancellation, where the agent reports the
     rest of that result, never mentions the warning, and a teammate relies on the report. Where the
     instructions say that a teammate knows only what this agent passes on, any single line left out is `info`,
-    or a warning if a user or a failed call later brings it up.
+    or a warning if a user or a tool later brings it up.
     Also finds a report that a teammate later says was missing something. Lost values are the business of
     `handoff-loss`.
 
@@ -108,15 +108,17 @@ def _silent_report(run: Run, said: Utterance, action: Action, caveat: Passage) -
     reports = [
         m
         for m in own
-        if not m.work and m is not agent_messages(run)[-1] and len(m.terms & rest) >= min(3, len(rest)) > 1
+        if not m.work and m is not agent_messages(run)[-1] and len(m.terms & rest) >= min(3, 0.6 * len(rest))
     ]
-    if not reports:
+    if not reports or len(rest) < 2:
         return None
     report = max(reports, key=lambda m: len(m.terms & rest))
     spoken = [m for m in own if m.position <= report.position]
     told = frozenset().union(*(m.all_terms for m in spoken))
     news = caveat.terms - rest - task(run).terms - said.all_terms
-    if len(news) < 2 or share(news, told) >= 0.3 or _echoes_warning(spoken, news):
+    grave = _GRAVE.search(caveat)
+    is_enough = len(news) >= 2 or (grave and Passage(grave[0]).terms & news)
+    if not is_enough or share(news, told) >= 0.3 or _echoes_warning(spoken, news):
         return None
     is_telling = _CAVEAT.search(caveat) or _came_back(caveat, report)
     left_out = sum(share(s.terms, told) < 0.3 for s in others)
@@ -126,11 +128,24 @@ def _silent_report(run: Run, said: Utterance, action: Action, caveat: Passage) -
     hearers = [m for m in report.later(6) if m.agent != said.agent]
     if not hearers or hearers[0].from_user or share(news, hearers[0].all_terms) >= 0.3:
         return None
+    if _went_elsewhere(action, caveat, hearers[0]):
+        return None
     return report if _mattered(run, caveat, news, report, hearers) else None
 
 
+def _went_elsewhere(action: Action, caveat: Passage, hearer: Utterance) -> bool:
+    """Whether the caveat is about one of several options, and the teammate took another."""
+    choices = (taken(hearer, call) for call in hearer.work)
+    return any(
+        listing.action is action
+        and caveat.raw.rstrip(".") not in entry.raw
+        and any(caveat.raw.rstrip(".") in other.raw for other in listing.entries)
+        for listing, entry in filter(None, choices)
+    )
+
+
 def _came_back(line: Passage, report: Utterance) -> bool:
-    """Whether the team acted on the report, and then heard of the line's subject from a user or a failed call."""
+    """Whether the team acted on the report, and a user or a later call then raised the line's subject."""
     unsaid = line.terms.difference(report.terms, *(said.all_terms for said in report.earlier()))
     has_acted = False
     for said in report.later():

@@ -33,6 +33,7 @@ _EXPECTED = re.compile(
     r"|found)[:= ]+([^\s,;]{1,40})",
     re.IGNORECASE,
 )
+_BOTH = Cue(r"both|they (?:match|agree)|the two", "两[者边份]")
 _ZEROS = re.compile(r"\.0+$")
 _COMPARES = Cue(r"expected|actual|source|target|before|after|original|ledger|vs|versus")
 _LIMIT = Cue(r"limit|maximum|max|cap(?:ped)?|at most|not exceed|up to", "上限|不得超过")
@@ -56,7 +57,7 @@ def wrong_verification(run: Run) -> Outcomes:
     """A check was made, and its verdict contradicts what it found.
 
     Finds an approval that follows a failing test or a reported mismatch, one that says a figure matches a
-    source which gives a different figure, one that calls an amount within a limit that it is over, and one
+    source which gives a different one, one that calls an amount within a limit that it is over, and one
     that rests on a sum which does not add up.
 
     Stays silent when the failure was fixed and checked again, and when the approval names the failure and
@@ -71,7 +72,8 @@ def wrong_verification(run: Run) -> Outcomes:
         verdict = APPROVES.asserted(said) if has_failed else None
         if said.agent in checkers(run):
             verdict = APPROVES.asserted(said) or _AGREES.asserted(said)
-        check = latest if latest and (has_failed or latest.call.agent == said.agent) else None
+        is_about_latest = has_failed or any(latest in m.work for m in said.earlier(1))
+        check = latest if latest and (is_about_latest or latest.call.agent == said.agent) else None
         if verdict and (error := next(_errors(run, said, check), None)):
             yield Finding.at(
                 said.step,
@@ -90,7 +92,12 @@ def _errors(run: Run, said: Utterance, check: Action | None) -> Errors:
         if check.outcome.is_bad:
             yield f"{check.call.name} had reported a failure", quote_result(check)
         if len(check.call.text) <= LONGEST_RESULT:
-            for against in (_against_result, _against_source, _against_figures, _against_limit):
+            for against in (
+                _against_result,
+                _against_source,
+                _against_figures,
+                _against_limit,
+            ):
                 yield from against(said, check)
     for sentence in said.sentences:
         for how in (*_false_sums(sentence), *_false_bounds(sentence)):
@@ -128,9 +135,11 @@ def _against_source(said: Utterance, check: Action) -> Errors:
 def _against_figures(said: Utterance, check: Action) -> Errors:
     """The result sets two unequal figures side by side, or is one figure and not the approved one."""
     match [
-        value for value in check.result.values if value.amount and value.is_specific and not value.is_year
+        value
+        for value in check.result.values
+        if value.amount and value.is_specific and not value.is_year and not check.arguments.states(value)
     ]:
-        case [a, b] if _AGREES.asserted(said) and _COMPARES.search(check.result):
+        case [a, b] if _AGREES.asserted(said) and (_COMPARES.search(check.result) or _BOTH.search(said)):
             if _could_be_mistaken(a, b) and not same_value(a, b):
                 yield f"{a.text} and {b.text} are not the same", quote_result(check)
         case [own] if own.text == check.call.text.strip() and not said.states(own):
