@@ -95,6 +95,39 @@ def test_anthropics_own_usage_object_proves_what_the_input_was(recorded):
     assert run_of(span("1", None, "llm", 0, 1, values)).model_calls[0].usage == Usage(1700, 7, 500, 300)
 
 
+def test_mlflows_own_spans_repeat_usage_and_leave_anthropics_cache_out():
+    def encoded(kind, **values):
+        return {f"mlflow.{key}": json.dumps(value) for key, value in {"spanType": kind, **values}.items()}
+
+    counts = {"input_tokens": 900, "output_tokens": 7}
+    usage = {"chat.tokenUsage": counts}
+    request = {"model": "claude-sonnet-4-5", "messages": [{"role": "user", "content": "When?"}]}
+    response = {"role": "assistant", "content": "09:40", "usage": counts | {"cache_read_input_tokens": 500}}
+    run = run_of(
+        span("1", None, "desk", 0, 2, encoded("AGENT", **usage)),
+        span(
+            "2", "1", "create", 0, 1, encoded("CHAT_MODEL", spanInputs=request, spanOutputs=response, **usage)
+        ),
+    )
+    assert (run.question, run.answer, input_tokens(run)) == ("When?", "09:40", [("desk", 1400)])
+    assert run.model_calls[0].model == "claude-sonnet-4-5"
+
+
+def test_the_workflows_reply_stands_in_for_an_output_that_was_not_recorded():
+    run = run_of(
+        span(
+            "1",
+            None,
+            "w",
+            0,
+            2,
+            {"gen_ai.operation.name": "invoke_workflow", "gen_ai.output.messages": "09:40"},
+        ),
+        span("2", "1", "chat", 0, 1, {"gen_ai.operation.name": "chat", "gen_ai.input.messages": "When?"}),
+    )
+    assert run.answer == "09:40"
+
+
 def test_a_span_that_lost_its_kind_to_the_attribute_limit_is_still_a_call():
     values = {"llm.token_count.prompt": 9, "llm.token_count.completion": 1}
     assert input_tokens(run_of(span("1", None, "llm", 0, 1, values))) == [("agent", 9)]
@@ -158,6 +191,10 @@ KEYS = [
     "agenttrace.gold",
     "agenttrace.role",
     "error.type",
+    "ai.operationId",
+    "mlflow.spanType",
+    "gen_ai.response.id",
+    "gen_ai.usage.total_tokens",
 ]
 KINDS = [
     "chat",

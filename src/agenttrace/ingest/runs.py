@@ -81,6 +81,7 @@ def _traced_run(spans: list[Span]) -> Run | None:
         sampled=any(span.trace_state and _SAMPLED.search(span.trace_state) for span in spans),
         turns=team.turns,
         question=_question(nodes[0], team),
+        answer=nodes[0].reply if nodes[0].kind == "workflow" else "",
         notes=[*tree.notes, *dict.fromkeys(node.note for node in nodes if node.note)],
     )
     _set_steps(run)
@@ -186,5 +187,6 @@ def _set_answer(run: Run) -> None:
         role = run.agents[turn.agent].role
         grades = role == "judge" and (len(read[turn]) == 1 or "aggregator" in read[turn])
         if turn is turns[0] or not (role == "reviewer" or grades):
-            run.answer, run.answer_step = turn.reply, turn.reply_step
+            # Where the last call's output was not recorded, the workflow's span may have it.
+            run.answer, run.answer_step = turn.reply or run.answer, turn.reply_step
             return
