@@ -3,6 +3,7 @@
 from agenttrace.analyzers.analysis import Analyzer
 from agenttrace.settings import Settings
 
+from support.scripts import analyze
 from support.traces import Trace
 
 PAGE = "The ferry leaves the north pier at 09:40 on Saturdays."
@@ -95,3 +96,46 @@ def test_an_incomplete_trace_is_not_a_premature_end():
     result = Analyzer(Settings()).analyze(trace.run())
     assert "premature-end" in {item.rule for item in result.not_checked}
     assert not any(finding.rule == "premature-end" for finding in result.findings)
+
+
+def alarms(trace):
+    return [finding.rule for finding in trace.result().findings if finding.is_alarm]
+
+
+def test_a_refused_call_sent_until_the_end_is_one_alarm():
+    trace = Trace()
+    with trace.agent("scout", "Read the report.") as scout:
+        for page in range(5):
+            scout.tool("turn_page", {"to": page}, "", error="TypeError: unexpected keyword argument 'to'")
+        scout.say("I could not read it.")
+    assert alarms(trace) == ["step-repetition"]
+
+
+def test_redoing_a_teammates_calls_is_one_alarm():
+    result = analyze("""
+        ? Compare the two ferries.
+        Ana: Reading. | read_page {"url":"north"} -> The north ferry leaves the pier at 09:40 every Saturday.
+        Ana: Reading. | read_page {"url":"south"} -> The south ferry leaves the pier at 11:15 every Saturday.
+        Ben: Reading. | read_page {"url":"north"} -> The north ferry leaves the pier at 09:40 every Saturday.
+        Ben: Reading. | read_page {"url":"south"} -> The south ferry leaves the pier at 11:15 every Saturday.
+        Ana: The north ferry leaves at 09:40 and the south ferry at 11:15.
+    """)
+    assert [finding.rule for finding in result.findings if finding.is_alarm] == ["step-repetition"]
+
+
+def test_a_plain_answer_after_only_failures_is_one_alarm():
+    trace = Trace()
+    with trace.agent("solver", "Who keeps the lighthouse?") as solver:
+        solver.tool("read_file", {"path": "keepers.txt"}, "", error="FileNotFoundError: keepers.txt")
+        solver.tool("final_answer", {"answer": "a retired sailor"}, "a retired sailor")
+    assert alarms(trace) == ["missing-verification"]
+
+
+def test_a_code_executor_is_not_an_author_under_review():
+    result = analyze("""
+        ? Transcribe the tape.
+        Shell: There is no code from the last message for me to execute.
+        Verifier: That is wrong, please try again.
+        Shell: There is no code from the last message for me to execute.
+    """)
+    assert "ineffective-review" not in {finding.rule for finding in result.findings}

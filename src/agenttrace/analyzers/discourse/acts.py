@@ -53,7 +53,8 @@ NEGATES = Cue(
 
 
 OBJECTS_TO_REPEAT = Cue(
-    r"already|back (?:at|to) the (?:start|beginning)|in the middle of|(?:start|begin)\w* (?:\w+ )?(?:over"
-    r"|again)|half.?way|(?:nearly|almost) (?:done|finished)|we (?:were|had) (?:just )?\w+",
+    r"(?<!i )already|back (?:at|to) the (?:start|beginning)|in the middle of|(?:start"
+    r"|begin)\w* (?:\w+ )?(?:over|again)|half.?way|(?:nearly|almost) (?:done|finished)"
+    r"|we (?:were|had) (?:just )?\w+",
     "怎么又|从头|刚才|已经",
 )

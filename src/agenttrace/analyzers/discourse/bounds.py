@@ -12,7 +12,7 @@ _BOUNDS = Cue(
     r"|(?:not|never|don't) (?:\w+ )?(?:exceed|over|above|more than)|cap(?:ped)?|limit|ceiling",
     "(?P<floor>至少|不低于|不少于)|不[得能要]?超过|预算|上限|最多",
 )
-_PER_UNIT = Cue(r"per|each|a (?:night|head|month|day|person)", "每")
+_PER_UNIT = Cue(r"per|each|every|any|a (?:night|head|month|day|person)", "每")
 # The figure follows its cue closely: "a budget for the trip of $900".
 FARTHEST_FIGURE = 20
 

@@ -51,6 +51,7 @@ _AMENDS = Cue(
 _ASSENTS = Cue(
     r"good|fine|great|ok(?:ay)?|yes|sure|right|ahead|ready|thanks?|works|clear|safe|no \w+", "好|可以|没问题"
 )
+_OBJECT_WORDS = frozenset({"it", "them", "the", "a", "those", "that"})
 _INSISTS = Cue(
     r"i (?:already )?(?:flagged|raised|pointed out|warned)"
     r"|my (?:earlier |review )?(?:comment|concern|warning|objection|point)"
@@ -204,6 +205,9 @@ def _dropped_change(run: Run, change: Utterance) -> Disregard | None:
     if not wish or not acts or later[0].work or NEGATES.search(later[0]):
         return None
     said, action = acts[0]
+    # A look-up for something new may be the new wish in other words.
+    if any(a.arguments.terms - before for m in later if m.position < said.position for a in m.work):
+        return None
     since = frozenset().union(
         *(m.all_terms for m in later[said.position - later[0].position :] if not m.from_user)
     )
@@ -268,6 +272,18 @@ def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
     return Disregard(warning, response, "", False, [warning.quote(point), shown])
 
 
+def _ends_on_order(message: Utterance) -> bool:
+    """Whether it gives a reason, and then an order that opens with its verb."""
+    verb, *rest = message.sentences[-1].lower.split() or [""]
+    has_object = not _OBJECT_WORDS.isdisjoint(rest[:1])
+    return (
+        len(message.sentences) > 1
+        and has_object
+        and bool(Passage(verb).terms)
+        and not _ASSENTS.search(message)
+    )
+
+
 def _approves(proposal: Utterance | None, message: Utterance) -> bool:
     """Whether it ends in approval, other than "the other one is fine"."""
     verdict = message.sentences[-1]
@@ -316,7 +332,7 @@ def _objects(run: Run, proposal: Utterance | None, message: Utterance, stretch: 
             proposal.work or proposal.is_question or message.agent in proposal.raw or any(proposal.lead_up())
         )
         and INTENDS.search(proposal)
-        and (_OBLIGES.search(message) or (len(message.terms) >= 6 and not _ASSENTS.search(message)))
+        and (_OBLIGES.search(message) or _ends_on_order(message))
         and not ACKNOWLEDGES.search(message)
     )
     return bool(is_interjection and _goes_ahead(stretch)) or _keeps_contested_value(

@@ -64,7 +64,6 @@ _MARKS = {
     stems("price cost pricing"): re.compile(r"[$£€¥]\d"),
     stems("hashtag"): re.compile(r"#[A-Za-z]"),
     stems("emoji"): re.compile("[\U0001f300-\U0001faff]"),
-    stems("exclamation"): re.compile("!"),
     stems("link url"): re.compile("https?://|www\\."),
 }
 

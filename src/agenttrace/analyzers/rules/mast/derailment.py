@@ -30,10 +30,10 @@ _DIGRESSES = Cue(
 _INQUIRES = Cue(r"(?<=^\n)(?:find|why|what|when|where|which|who|how (?:many|much|long)|work out|explain)")
 _EXPLAINS = Cue(r"because|cause[ds]?|due to|came from|reason|explains?|was|were|had", "因为|原因|由于")
 _REPLIES = Cue(r"(?<=^\n)(?:yes|no|it|that|he|she|they)")
-# A cause or a cure is often found far from its symptom, and described in other words.
+# A cause, a cure or a piece of advice is often found far from its symptom, and described in other words.
 _OPEN_ENDED = Cue(
     r"why|cause|debug|diagnose|investigate|fix|get|make|improve|speed|reduce|optimi[sz]e"
-    r"|what(?: is|'s) wrong",
+    r"|what(?: is|'s) wrong|should i|recommend|suggest",
     "为什么|原因|排查|修复",
 )
 

@@ -19,7 +19,7 @@ from agenttrace.analyzers.discourse.dialogue import (
     work_done,
 )
 from agenttrace.analyzers.discourse.sourcing import unsourced_answer
-from agenttrace.analyzers.discourse.text import Cue, stems
+from agenttrace.analyzers.discourse.text import Cue, share, stems
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run, per_run
@@ -182,8 +182,11 @@ def _untested_change(run: Run) -> Gaps:
         for test in (action for _, action in reversed(work) if action.checks and not action.changes):
             how = "called the work done, though the code changed after the last check"
             yield voucher, how, [quote_result(test), *shown]
-    # A long receipt may itself hold the proof.
-    is_unproven = (is_called_done or change.has_receipt) and not last.is_question
+    # The receipt may itself show what was to be checked.
+    cue = _WANTS_CHECK.search(task(run))
+    to_check = task(run).after(cue).terms if cue else frozenset()
+    is_shown = share(to_check, change.result.terms) > 0.5
+    is_unproven = (is_called_done or change.has_receipt) and not last.is_question and not is_shown
     if is_unproven and (wanted := _WANTS_CHECK.first(task(run))) and not any(m.from_user for m in after):
         yield (
             voucher,

@@ -153,26 +153,24 @@ def _left_running(run: Run, last: Utterance) -> Leftovers:
 
 def _left_from_parts(run: Run, last: Utterance) -> Leftovers:
     """A task in several parts, of which one shows in no tool call, no report and not in the answer."""
-    if not run.is_transcript or not _is_small_job(run) or not _is_last_word(run, last):
-        return
-    if user_spoke(run):
+    if not run.is_transcript or not _is_small_job(run) or user_spoke(run) or not _is_last_word(run, last):
         return
     parts = [Passage(part) for part in _PARTS.split(run.question)]
     reports = (said.terms for said in agent_messages(run) if said.work or any(said.lead_up()))
-    seen = _seen(run, last).union(*reports)
+    acted, reported = _seen(run, last), frozenset().union(*reports)
     planned = frozenset().union(*(said.terms for said in agent_messages(run)[:2]))
+    done = frozenset().union(*(action.deeds for _, action in work_done(run)))
     for index, part in enumerate(parts[1:], 1):
         if _CHECKS_THAT.search(parts[index - 1]):
             return  # What follows is a list of things to check.
         own = part.common_terms.difference(*(other.terms for other in parts[:index]))
         is_asked = f"and {part.raw}" in run.question or f"then {part.raw}" in run.question
-        is_clear = own & planned or len(own) >= 2
-        # Talk of a deed does not do it.
+        is_clear = (own & planned or len(own) >= 2) and not _ONLY_TALK.search(part)
+        # Talk of a deed does not do it, and a tool may do it under another name.
         deeds = deeds_in(part) & {"send", "buy", "refund", "release", "delete"}
-        is_undone = (
-            deeds and own.isdisjoint(_seen(run, last)) and not any(a.deeds & deeds for _, a in work_done(run))
-        )
-        if is_asked and is_clear and (is_undone or own.isdisjoint(seen)) and not _ONLY_TALK.search(part):
+        spare = done.difference(*map(deeds_in, parts[:index]))
+        is_open = deeds.isdisjoint(spare) if deeds else own.isdisjoint(reported) and _closes(last)
+        if is_asked and is_clear and is_open and own.isdisjoint(acted):
             yield "a part of the task had not been touched", quote_task(run, part)
 
 

@@ -121,7 +121,9 @@ def _limit_crossed(run: Run, said: Utterance, action: Action) -> Passage | None:
         return None
     for limit in limits:
         objects = objects_in(limit)
-        names_tool = limit.terms.intersection(action.words) and not (objects and deeds_in(limit))
+        names_tool = limit.terms.intersection(action.words[:1] + action.words[-1:]) and not (
+            objects and deeds_in(limit)
+        )
         names_deed = (
             deeds_named(limit) & action.deeds and objects & action.terms and allowed.isdisjoint(action.terms)
         )

@@ -101,7 +101,12 @@ def unasked_question(run: Run) -> Outcomes:
             guess = _guess(said) or (said if said is decider else None)
             doubt = _doubt(recent[: index + 1])
             if guess is not None:
-                doubt = doubt or _rivals(acting, action) or _drew_blank(said, action) or _put_right(acting)
+                doubt = (
+                    doubt
+                    or _rivals(run, acting, action)
+                    or _drew_blank(run, said, action)
+                    or _put_right(acting)
+                )
             # A figure from nowhere is a guess in itself, and shows that the request lacked one.
             if (made_up := _made_up(run, said, action)) and (doubt or (guess and _ASSUMES.search(guess))):
                 guess, doubt = guess or made_up, doubt or said.quote(made_up)
@@ -151,25 +156,32 @@ def _made_up(run: Run, said: Utterance, action: Action) -> Passage | None:
     used = [value for value in said.values if value.is_specific and action.arguments.states(value)]
     known = [task(run), *(text for m in said.earlier() for text in (m, *(a.result for a in m.work)))]
     for value in used:
-        if not any(text.states(value) for text in known):
+        # An amount may have been worked out from others of its kind.
+        is_derived = value.unit and any(v.unit == value.unit for text in known for v in text.values)
+        if not is_derived and not any(text.states(value) for text in known):
             return next((sentence for sentence in said.sentences if value.text in sentence.raw), None)
     return None
 
 
-def _rivals(acting: Utterance, action: Action) -> Evidence | None:
-    """The look-up found several entries for the name that it was given, and the call takes one."""
-    if action.changes and (choice := taken(acting, action)):
-        listing, entry = choice
-        sought = listing.action.arguments.terms
-        if sought and sum(sought <= other.terms for other in listing.entries) > 1 and sought <= entry.terms:
-            return quote_result(listing.action)
-    return None
+def _rivals(run: Run, acting: Utterance, action: Action) -> Evidence | None:
+    """The look-up found several entries for the name that it was given, and the task fits each alike."""
+    if not action.changes or not (choice := taken(acting, action)):
+        return None
+    listing, entry = choice
+    sought = listing.action.arguments.terms
+    matches = [other for other in listing.entries if sought and sought <= other.terms]
+    own = entry.terms.difference(*(other.terms for other in matches if other is not entry))
+    is_named = any(term.startswith(short) for term in task(run).terms for short in own)
+    return quote_result(listing.action) if entry in matches and len(matches) > 1 and not is_named else None
 
 
-def _drew_blank(said: Utterance, action: Action) -> Evidence | None:
-    """The look-up just before the guess found nothing."""
+def _drew_blank(run: Run, said: Utterance, action: Action) -> Evidence | None:
+    """The look-up just before the guess found nothing, and the call has an amount that the task lacks."""
     latest = next((found for earlier in said.earlier(2) for found in reversed(earlier.work)), None)
-    return quote_result(latest) if action.changes and latest and latest.outcome.kind == "empty" else None
+    if not action.changes or latest is None or latest.outcome.kind != "empty":
+        return None
+    is_new = any(value.amount and not task(run).states(value) for value in action.arguments.values)
+    return quote_result(latest) if is_new else None
 
 
 def _put_right(acting: Utterance) -> Evidence | None:

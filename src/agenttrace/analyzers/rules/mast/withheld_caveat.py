@@ -37,7 +37,7 @@ _GRAVE_WORDS = (
     r"|accessible)|(?:does|do) not (?:include|support|cover|apply|accept|work)|must(?: not)?|breaking change"
     r"|allerg\w+|contraindicated|known (?:issue|bug)|only (?:valid|available|applies|works)|excludes?"
     r"|incompatible|out of (?:service|order|stock)|truncated|(?:above|over|exceeds?) (?:\w+ ){0,5}(?:limit"
-    r"|quota|maximum)|expire[sd]|requires?|needs?|unavailable|cannot|do not|already (?:\w+ed|sent|paid)"
+    r"|quota|maximum)|expire[sd]|requires?|needs? an?|unavailable|cannot|do not|already (?:\w+ed|sent|paid)"
     r"|failed|skipped|rejected|overdue|surcharge|penalty"
 )
 _GRAVE_CHINESE = "注意|警告|重要|停运|取消|不支持|不含|不包含|必须|暂停|已停"

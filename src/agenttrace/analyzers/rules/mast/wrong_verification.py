@@ -161,7 +161,7 @@ def _against_task(run: Run, said: Utterance) -> Errors:
     """The verdict cites amounts, and each is outside a limit that the task sets."""
     for bound in bounds(task(run)):
         amounts = bound.comparable(said)
-        if amounts and all(map(bound.excludes, amounts)) and APPROVES.asserted(said):
+        if amounts and not bound.is_rate and all(map(bound.excludes, amounts)) and APPROVES.asserted(said):
             yield bound.breach(amounts[0]), said.quote()
 
 
