@@ -159,13 +159,10 @@ def test_an_interrupt_arrives_once(from_keyboard):
     """)
     command = [*RUN, sys.executable, "-I", "-c", counter]
     keyboard, terminal = pty.openpty()
-    if from_keyboard:
-        command = [
-            sys.executable,
-            "-c",
-            "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])",
-            *command,
-        ]
+    # A shell that runs the tests in the background makes them ignore SIGINT, and children inherit that.
+    prepare = "signal.signal(signal.SIGINT, signal.SIG_DFL)" + "; os.login_tty(0)" * from_keyboard
+    starter = f"import os, signal, sys; {prepare}; os.execv(sys.argv[1], sys.argv[1:])"
+    command = [sys.executable, "-c", starter, *command]
     with subprocess.Popen(command, stdin=terminal, stdout=terminal, start_new_session=True) as process:
         assert os.read(keyboard, 100).startswith(b"ready")
         os.write(keyboard, b"\x03") if from_keyboard else process.send_signal(signal.SIGINT)

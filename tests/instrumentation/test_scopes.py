@@ -235,3 +235,19 @@ def test_without_init_everything_is_inert(monkeypatch):
         handle.score(1)
         assert handoff("b", agenttrace.tool(str.upper)("a")) == "A"
     assert handle.trace_id == "0" * 32
+
+
+def test_a_parameter_named_as_a_secret_is_redacted(captured):
+    agenttrace.agent("one")(lambda password: None)("correct horse")
+    agenttrace.agent("two")(lambda user, password: None)("ann", "correct horse")
+    (one,), (two,) = (captured.parts(f"invoke_agent {name}", "input") for name in ("one", "two"))
+    assert one["content"].startswith("[secret:")
+    assert two["content"] == f"user: ann\npassword: {one['content']}"
+
+
+@pytest.mark.parametrize(
+    ("data", "kept"), [(b"password=hunter22", "password=[secret:"), (b"\x89PNG", "<4 bytes>")]
+)
+def test_bytes_are_recorded_as_text_or_not_at_all(data, kept, captured):
+    agenttrace.tool("fetch")(lambda: data)()
+    assert captured.one("execute_tool").attributes["gen_ai.tool.call.result"].startswith(kept)

@@ -211,7 +211,7 @@ def test_secrets_leave_neither_by_our_exporter_nor_the_hosts(captured, server, s
     assert KEY in captured.one("theirs").attributes["input.value"]
 
 
-@pytest.mark.parametrize("options", [{"content": False}, {"redact": ["emails"]}])
+@pytest.mark.parametrize("options", [{"content": False}, {"redact": ["emails"]}, {"redact": True}])
 def test_content_free_by_choice_or_after_a_mistake(options, captured, server, stored):
     agenttrace.init(**options)
     assert "Ann" not in leak(captured) + repr(stored(captured.store))

@@ -49,8 +49,10 @@ class _Activity:
 
     def _record_input(self, given: object) -> None:
         if isinstance(given, _Arguments):
-            named = given.by_name()
-            lines = (f"{name}: {as_text(value)}" for name, value in named.items())
+            # Now, while a parameter's name can still show that its value is a secret.
+            redactor = spans.source.redactor
+            named = {name: redactor.field(name, as_text(value)) for name, value in given.by_name().items()}
+            lines = (f"{name}: {value}" for name, value in named.items())
             given = next(iter(named.values())) if len(named) == 1 else "\n".join(lines)
         self._record_message("gen_ai.input.messages", "user", given)
 

@@ -22,7 +22,7 @@ def policy(kinds: Iterable[str] | None = None, content: bool | None = None) -> R
     """A mistake in the privacy settings must neither stop the host nor record what it meant to hide."""
     try:
         return Redactor.from_env(kinds, content=content)
-    except AgentTraceError as error:
+    except (AgentTraceError, AttributeError, TypeError) as error:
         logger.warning("agenttrace is recording no content. %s", error)
         return Redactor.from_env((), content=False)
 

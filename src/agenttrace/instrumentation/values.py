@@ -37,8 +37,16 @@ def as_json(value: object) -> str:
         return json.dumps(_plain(value), default=str)
 
 
+def _as_words(data: bytes | bytearray) -> str:
+    """JSON would hold base64, in which neither redaction nor the audit can see anything."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return f"<{len(data):,} bytes>"
+
+
 def as_text(value: object) -> str:
     """A string as it is, and anything else as JSON."""
     if not isinstance(value, str):
-        return as_json(value)
+        return _as_words(value) if isinstance(value, bytes | bytearray) else as_json(value)
     return value if value.isascii() else value.encode(errors="replace").decode()
