@@ -108,4 +108,4 @@ def events(value: Any, start_ns: int) -> list[Event]:
 
 
 def is_error(status: Any) -> bool:
-    return status in (2, "2", "ERROR", "STATUS_CODE_ERROR")
+    return str(status).upper() in ("2", "ERROR", "STATUS_CODE_ERROR")
