@@ -248,3 +248,39 @@ def test_a_chain_blames_the_link_that_lost_the_fact(draft, blamed):
             agent.hear(heard or f"Draft for the reader: {draft}")
             agent.say(said)
     assert [finding.agent for finding in trace.findings("handoff-loss") if finding.is_alarm] == blamed
+
+
+def not_checked(trace, reason):
+    return {item.rule for item in trace.result().not_checked if reason in item.reason}
+
+
+def test_a_size_limit_is_shown_and_does_not_pass_for_health():
+    long_page = team(VAGUE, VAGUE, page=PAGE + " The reading room is quiet." * 800)
+    long_answer = team(GOOD, "The staff are kind. " * 250)
+    many_values = team(" ".join(f"Shelf {n} is full." for n in range(100, 140)), VAGUE)
+
+    assert not_checked(long_page, "scout read more than 20,000 characters") == {"handoff-loss"}
+    assert long_page.result().edges == []
+    assert not_checked(long_answer, "lead wrote more than 4,000 characters") == {"aggregator-drop"}
+    assert not_checked(many_values, "up to 30 values") == {"unsupported-claim", "handoff-distortion"}
+    assert not [item for item in team(GOOD, GOOD).result().not_checked if "character" in item.reason]
+
+
+def test_a_vague_word_is_no_answer_where_the_source_is_exact():
+    (alarm,) = team("On Thursday it is open all day.", VAGUE).result().alarms
+
+    assert (alarm.rule, alarm.fact) == ("handoff-loss", "17:30")
+
+
+def test_a_chinese_count_keeps_its_measure_word():
+    script = (
+        "x\nQ 起订量多少？\nB 采购: 查轴承的起订量。\nT 轴承3,600套起订。\nR 有起订要求。\nA 有起订要求。"
+    )
+
+    assert [alarm.fact for alarm in case(script).trace.result().alarms] == ["3,600套"]
+
+
+def test_a_value_that_the_answer_could_do_without_has_no_path():
+    script = f"x\nQ Is there a library?\nB scout: {BRIEF}\nT {PAGE}\nR {GOOD}\nA Yes, there is one."
+
+    assert needed_paths(case(script).trace.run()) == []

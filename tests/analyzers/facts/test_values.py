@@ -21,7 +21,7 @@ from agenttrace.analyzers.facts import extract_values, holds_value
         ("3-5 days", [("duration", "3"), ("duration", "5 days")]),
         ("9-11 September", [("date", "9"), ("date", "11 September")]),
         ("won 87-81", [("number", "87"), ("number", "81")]),
-        ("约4.7万名用户，每日万分之五", [("number", "4.7万"), ("percent", "万分之五")]),
+        ("约4.7万名用户，每日万分之五", [("number", "4.7万名"), ("percent", "万分之五")]),
         ("2025年4月18日下午三点半", [("date", "2025年4月18日"), ("time", "三点半")]),
         ("No one is often alone; 一般十分方便，早一点去", []),
     ],

@@ -1,18 +1,20 @@
 """Splits a question or a brief into the separate things that it asks for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from agenttrace.analyzers.facts import layout
 from agenttrace.analyzers.facts.cues import AMOUNTS, NOUN_CUE, QUESTION_CUES, kinds_for
+from agenttrace.analyzers.facts.phrases import COMPARES
 from agenttrace.analyzers.facts.words import Terms, terms
 
 Form = Literal["value", "choice", "terms", "whether", "open"]
 """A kind of value, one thing among several, conditions and exceptions, a yes or no, or anything else."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Ask:
     text: str
     form: Form
@@ -21,44 +23,62 @@ class Ask:
     weights: dict[str, float]
     """Its terms. Names and trailing phrases weigh less: they say what it is about, not what is wanted."""
 
-    @property
+    @cached_property
+    def head(self) -> str:
+        return _head(self.text)
+
+    @cached_property
     def noun(self) -> Terms:
         """The word that names what is wanted: "width", in "the shelf's width in cm"."""
-        head = _head(self.text)
+        head = self.head
+        if self.form == "choice" and head.isascii():
+            head = head.partition(" ")[0]
         return terms(head.rpartition(" ")[2] if head.isascii() else head[-2:]) - _GENERIC
 
-    @property
+    @cached_property
     def topic(self) -> Terms:
         """The word before the noun: "licence", in "the licence requirement"."""
-        words = _head(self.text).split()
+        words = self.head.split()
         return (
             terms(words[-2]) & self.key_terms if 1 < len(words) <= 3 and words[-2].islower() else frozenset()
         )
 
-    @property
+    @cached_property
+    def is_definite(self) -> bool:
+        """Whether it names one thing, and does not ask the agent to pick or to read something."""
+        return not (re.match("an? ", self.text) or COMPARES.search(re.sub("(?i)which|哪", "", self.text)))
+
+    @cached_property
     def wants_reason(self) -> bool:
         return self.form == "open" and (
             "caus" in self.weights or bool(re.match("why|how|为什么", self.text, re.I))
         )
 
-    @property
+    @cached_property
     def key_terms(self) -> Terms:
         return frozenset(term for term, weight in self.weights.items() if weight == 1)
 
 
 _VERBS = (
     r"find(?: out)?|get|report(?: back)?|check|give|tell|list|look up|determine|identify|provide|return"
-    r"|include|confirm|say"
+    r"|include|confirm|say|see"
     r"|compute|calculate|count|retrieve|fetch|pull(?! request)|extract|read|state|note|quote|verify"
     r"|establish|show|work out|flag"
     r"|summari[sz]e|obtain|send|need(?: to know)?|(?:want|like) to know|let me know|mention|specify"
-    r"|research|search for"
+    r"|research|(?:search|look) for"
+)
+_VERBS_ZH = (
+    "查询|查明|查一下|查出?|找出?|给出|确认|报告|汇报|告诉我?|列出|说明|核实|核对|获取|统计|计算"
+    "|提供|返回|读取"
 )
 _REQUEST = re.compile(
     rf"[?？]|(?:^\W*|[,:;] |\b(?:please|and|then|also|i|we|you|i'd) )(?:{_VERBS})\b"
-    r"|查|找|给出|确认|报告|汇报|告诉|列出|说明|核实|核对|获取|统计|计算|提供|返回|读取|多少|是否",
+    # Any verb may open an order.
+    r"|^(?!(?:for|in|on|at|from|under|with|if|use) )\w+(?: up| out| down)? (?:the|how|wh\w+) "
+    rf"|{_VERBS_ZH}|多少|是否",
     re.I,
 )
+_LEAD_IN = re.compile(rf"^.* (?=(?:i|we|i'd|please) (?:{_VERBS})\b)", re.I)
 _PART_END = re.compile(
     r"[,;:](?= )|[，；、：]| [-–—] |[()（）]|\b(?:and(?! (?:\d|two|three|four|one)"
     r"|(?<=terms and) conditions)|plus|including|as well as|along with|together with)\b|以及|[和及与]"
@@ -67,7 +87,7 @@ _PART_END = re.compile(
 )
 _OPENING = re.compile(
     r"^(?:\W|\b(?:please|also|then|so|if so|both|i|we|can you|could you|me|us|with|the|its|their|any"
-    rf"|{_VERBS})\b)*",
+    rf"|{_VERBS})\b(?!-)|请|帮我|{_VERBS_ZH})*",
     re.I,
 )
 _SETTING = re.compile(
@@ -83,7 +103,9 @@ _WHETHER = re.compile(
 _EXISTS = re.compile(r"(?:(?:is|are) there|whether there(?: is| are|'s)) ", re.I)
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|《[^《》]*》')
 _WHAT_IT_TAKES = re.compile(
-    r"^what(?: is|'s)? (?:required|needed)|^anything (?:\w+ ){0,3}(?:watch|aware|know)|注意什么", re.I
+    r"^what(?: is|'s)? (?:required|needed)|\banything (?:\w+ ){0,3}(?:watch|aware|know)|注意"
+    r"|\b(?:exclude[sd]|(?:not|n't) (?:appl|cover|allow)\w*)\b",
+    re.I,
 )
 _CHECK_IF = re.compile(r"(?:check|confirm|say|verify|see) (?:if|that)\b", re.I)
 _QUESTION_WORD = re.compile(r"\b(?:what|when|which|how)\b", re.I)
@@ -92,7 +114,7 @@ _WHAT_IS = re.compile(
 )
 _TAIL = re.compile(
     r" (?:of|for|on|in|at|to|from|by|with|that|which|when|if|this|today|under|per|before|after|until"
-    r"|between|we|i|it|do|does|did|is|are|should|must)\b",
+    r"|between|across|among|during|within|near|about|we|i|it|do|does|did|is|are|should|must)\b",
     re.I,
 )
 _PROPER = re.compile(r"(?<!^)\b(?![A-Z]{2,5}\b(?!-))[A-Z][\w'’-]*|[\w-]*\d[\w-]*", re.A)
@@ -108,7 +130,8 @@ _MAX_ASKS = 12
 def asks_in(text: str) -> list[Ask]:
     """What `text` asks for. A long text is a specification, and only its questions are taken."""
     found: list[Ask] = []
-    for row in layout.rows(text):
+    rows = layout.rows(text) if len(text) <= _MAX_CHARS or "?" in text or "？" in text else []
+    for row in rows:
         for start, end in [cell[:2] for cell in row.cells] or [(row.start, row.end)]:
             sentence = text[start:end]
             is_item = row.heading.endswith((":", "：")) and bool(_REQUEST.search(row.heading))
@@ -119,13 +142,17 @@ def asks_in(text: str) -> list[Ask]:
                 found += _asks_of(sentence)
         if len(found) >= _MAX_ASKS:
             break
-    return _discount_shared(found)
+    if not found and 0 < len(rows) <= 2 and len(text) < 200 and not rows[0].cells:
+        # A line that is put to an agent is a request, however it is worded.
+        found = _asks_of(text[rows[0].start : rows[0].end])
+    return [_discount_shared(ask, found) for ask in found]
 
 
 def _asks_of(sentence: str) -> list[Ask]:
     found: list[Ask] = []
     for part in _PART_END.split(_QUOTED.sub(lambda title: _PART_END.sub(" ", title[0]), sentence)):
         part = part.strip(" .?。？!")
+        part = _LEAD_IN.sub("", part) if _SETTING.match(part) else part
         if not part or (ask := _ask(part, is_first=not found)) is None:
             continue
         if found and (pair := _sharing_noun(found[-1], ask)):
@@ -167,9 +194,7 @@ def _classify(text: str) -> tuple[Form, str]:
     cues = list(NOUN_CUE.finditer(head))
     kinds = kinds_for(cues[-1]) if cues else ""
     if _WHETHER.search(text):
-        if any(kinds_for(cue) == "terms" for cue in NOUN_CUE.finditer(text)) or re.search(
-            r"(?:n't|not) apply", text
-        ):
+        if any(kinds_for(cue) == "terms" for cue in NOUN_CUE.finditer(text)):
             return "terms", ""
         # "Is there a fee?" wants the fee.
         return (
@@ -195,18 +220,17 @@ def _classify(text: str) -> tuple[Form, str]:
 def _ends_phrase(head: str, cue: re.Match[str]) -> bool:
     """Whether the cue is the phrase's noun, as in "the time it opens" and "the fee charged"."""
     rest = head[cue.end() :]
-    return (cue.start() == 0 and cue[0].lower() in ("time", "date", "day", "amount")) or bool(
+    return (cue.start() == 0 and cue[0].lower() in ("time", "date", "amount")) or bool(
         re.match(r" (?:\w+ed|\w+able|due|left|paid|the|an?)\b|[是为有]", rest)
     )
 
 
-def _discount_shared(asks: list[Ask]) -> list[Ask]:
+def _discount_shared(ask: Ask, asks: list[Ask]) -> Ask:
     """A term that several asks use does not tell their answers apart."""
-    for ask in asks:
-        others = {term for other in asks if other is not ask for term in other.weights}
-        if ask.key_terms - others:
-            ask.weights.update({term: min(ask.weights[term], 0.4) for term in others & ask.weights.keys()})
-    return asks
+    others = {term for other in asks if other is not ask for term in other.weights}
+    if ask.key_terms <= others:
+        return ask
+    return replace(ask, weights={t: min(w, 0.4) if t in others else w for t, w in ask.weights.items()})
 
 
 def _sharing_noun(first: Ask, second: Ask) -> list[Ask]:

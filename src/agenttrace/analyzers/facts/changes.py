@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import product
 from math import log10
 
-from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION, SUPERSEDED
+from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION, SUPERSEDED, WEEKDAY
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
@@ -23,6 +24,12 @@ _SAME_PER = {
     "日": "天",
     "晚": "天",
 }
+_BASIS = re.compile(
+    r"(# ?(?:each|apiece|pp|(?:per|a) (?:person|head|guest|adult|seat|user|unit|item))\b"
+    r"|#/[人位件]|每[人位件]#)"
+    r"|# (?:in total|altogether|for (?:everyone|all of|the (?:whole|entire|group|lot)))|(?:总共|一共|合计)#"
+)
+_TAX = re.compile(r"(?:(\b(?:ex|excl\w*|plus|before)\.? |[不未]含)|\binc\w*\.? |含)(?:VAT|tax|税)")
 _BOUND = re.compile(
     r"(?:(at least|minimum of|no less than|至少|不低于|不少于)|at most|up to|maximum of|no more than|最多"
     r"|不超过) ?$"
@@ -41,6 +48,11 @@ _CONDITIONAL = re.compile(
 )
 _VERB = re.compile(r"\b(?:is|are|was|were|does|do|did|can|will|has|have)(?:n['’]t|not)?\b|可|支持|含|能|需")
 _DENIAL = re.compile(r"\b(?:non-|cannot\b|never\b)|[不未]")
+_CLOSED_SETS = [
+    WEEKDAY,
+    re.compile(r"\b(?:north|south|east|west)\b", re.I),
+]
+_RANGE = re.compile(r"\bweek(?:day|end)|day ?(?:[-–]|to|through) ?[A-Z]|工作日|周末|[至到]周")
 _IDENTIFYING = re.compile(r"\b[A-Z][\w-]*|\w*\d\w*|周[一二三四五六日]", re.A)
 
 
@@ -93,6 +105,11 @@ def original_of(
             and not said.value.is_year
             and len(sources) < _MANY_VALUES
             and (around >= 1 or len(source.value.text) > 4)
+            and (
+                source.value.kind == said.value.kind
+                or source.statement.is_record
+                or len(source.value.text) > 2
+            )
         )
         score = shared + around / 4 + 3 * slip
         if (is_same_thing or is_sure) and score > best_score and not _is_given(source, said):
@@ -108,13 +125,15 @@ def _is_comparable(said: Value, source: Mention) -> bool:
     value = source.value
     if value.kind == "number" and said.amount and source.statement.is_record:
         return not value.is_year
+    if said.kind == value.kind == "quantity" and said.amount == value.amount:
+        return True
     return (said.kind, said.dimension, said.is_year) == (value.kind, value.dimension, value.is_year)
 
 
 def with_other_terms(said: Mention, origins: Sequence[Mention]) -> Mention | None:
     """The source, where the figure is kept and its period, its direction or its sign is not."""
-    for read in (_per, _bound, _trend, _sign):
-        ours = read(said)
+    for read in (_per, _basis, _tax, _bound, _trend, _sign):
+        ours = read(said) if read is not _sign or said.value.dimension == "temperature" else ""
         if ours and all(read(origin) not in ("", ours) for origin in origins):
             return origins[0]
     return None
@@ -124,6 +143,16 @@ def _per(mention: Mention) -> str:
     found = _PER.match(mention.after) or _PER_BEFORE.search(mention.before)
     word = found[found.lastindex or 0] if found else ""
     return _SAME_PER.get(word, word)
+
+
+def _basis(mention: Mention) -> str:
+    found = _BASIS.search(f"{mention.before[-4:]}#{mention.after}") if mention.value.kind == "money" else None
+    return "" if found is None else "each" if found[1] else "all"
+
+
+def _tax(mention: Mention) -> str:
+    found = _TAX.search(f"{mention.before[-5:]}#{mention.after[:24]}")
+    return "" if found is None else "without" if found[1] else "with"
 
 
 def _bound(mention: Mention) -> str:
@@ -231,6 +260,40 @@ def reversed_statement(
     return None
 
 
+def swapped_word(
+    own: Sequence[Statement], sources: Sequence[Reading], told: Sequence[Reading]
+) -> tuple[Mention, Mention] | None:
+    """A weekday or the like that the agent never read, in a sentence whose source has another."""
+    for statement, pattern in product(own, _CLOSED_SETS):
+        for said in _members(statement, pattern):
+            word = terms(said.value.text)
+            if any(word <= text.terms for text in told) or any(_RANGE.search(s.text) for s in sources):
+                continue
+            about = statement.terms - word
+            rows = [s for source in sources for s in source.statements[:100]]
+            origin = max(rows, key=lambda s: size(s.context & about), default=None)
+            if origin is None or size(origin.context & about) < 2:
+                continue
+            # It may have been read, if only in a table's row that has less to do with the sentence.
+            holders = (s for s in rows if word <= s.terms or said.value.text in s.text)
+            if any(
+                not s.is_record or size(s.context & about) == size(origin.context & about) for s in holders
+            ):
+                continue
+            found = max(_members(origin, pattern), key=lambda m: size(m.near & about), default=None)
+            if found and not terms(found.value.text) <= statement.reading.terms:
+                return said, found
+    return None
+
+
+def _members(statement: Statement, pattern: re.Pattern[str]) -> list[Mention]:
+    return [
+        Mention(Value("name", word[0], *word.span(), key=word[0].lower()), statement, cell)
+        for cell in (statement.cells if pattern.search(statement.text) else ())
+        for word in pattern.finditer(statement.reading.text, cell.start, cell.end)
+    ]
+
+
 def _plain_clauses(statement: Statement) -> Iterator[tuple[Mention, Terms, bool]]:
     """Each unconditional clause, its terms, and whether it denies."""
     if statement.is_record or not _VERB.search(statement.text) or _CONDITIONAL.search(statement.text):
@@ -256,6 +319,4 @@ def _trend(mention: Mention) -> str:
 
 
 def _sign(mention: Mention) -> str:
-    if mention.value.dimension != "temperature":
-        return ""
     return "minus" if _MINUS.search(f"{mention.before[-7:]}#{mention.after[:7]}") else "plus"

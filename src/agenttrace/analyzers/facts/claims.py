@@ -11,10 +11,11 @@ from agenttrace.analyzers.facts.changes import (
     original_of,
     reversed_statement,
     right_neighbour,
+    swapped_word,
     with_other_terms,
 )
 from agenttrace.analyzers.facts.derive import is_derived
-from agenttrace.analyzers.facts.phrases import NEGATION, SUPPOSITION, WORKED_OUT
+from agenttrace.analyzers.facts.phrases import CALCULATE, LOOSE_AMOUNT, NEGATION, SUPPOSITION, WORKED_OUT
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement, is_copied
 from agenttrace.analyzers.facts.record import record
 from agenttrace.analyzers.facts.stages import Stage, question_of, stages
@@ -34,7 +35,7 @@ _ZONE = re.compile(
     r"\b(?:UTC|GMT|[ECMP][SD]?T|BST|CES?T|JST|IST|AE[SD]T|(?:local|your) time)\b|时区|北京时间|当地时间|\dZ\b"
 )
 _CITED = re.compile(
-    r"(?:according to|reported by|published (?:in|by)|cited in|study by|signed by|approved by|contact"
+    r"(?:according to|(?:\w{3}ed|written|study) by|(?:published|cited) in|contact"
     r"|ask for) (?:the )?$",
     re.I,
 )
@@ -44,6 +45,8 @@ _FACTORS = {
     "duration": (60, 1000, 3600, 86_400),
     "data": (2**10, 2**20, 2**30, 1e6, 1e9),
 }
+_TERM = re.compile(r"\d+-?[a-z-]+|FY\d+|[A-Za-z][a-z]+-\d\d?s?")
+_FIGURE = re.compile(r"\d+(?:\.\d+)?")
 _SECTION = re.compile(r"(?:clause|section|article|§|regulation) ?$", re.I)
 
 
@@ -58,15 +61,30 @@ class Claim:
 @per_run
 def faulty_claims(run: Run) -> list[Claim]:
     """Each at the agent that first said it."""
-    claims: list[Claim] = []
+    return [claim for checker in _checkers(run) for claim in checker.claims()]
+
+
+def unread_claims(run: Run, *, for_changes: bool = False) -> Iterator[str]:
+    """Each size limit that left values unchecked."""
+    for checker in _checkers(run):
+        agent = checker.stage.agent
+        if len(checker.values) > _MAX_CLAIMS or len(checker.reply.statements) > _MAX_STATEMENTS:
+            yield f"{agent} was checked only up to {_MAX_CLAIMS} values and {_MAX_STATEMENTS} sentences"
+        if for_changes and checker.values and not checker.is_small:
+            yield f"{agent} read more than {_MAX_STUDIED_CHARS:,} characters, too much to check rows"
+
+
+@per_run
+def _checkers(run: Run) -> list["_Checker"]:
     is_grounded = any(stage.found for stage in stages(run)) or any(
         c.is_work and c.text for c in run.tool_calls
     )
-    for stage in stages(run):
-        # A transcript may leave out an agent's tools, so only results in plain view can be held against it.
-        if stage.found or ((is_grounded or stage.heard) and not run.is_transcript):
-            claims += _Checker(run, stage, is_grounded).claims()
-    return claims
+    # A transcript may leave out an agent's tools, so only results in plain view can be held against it.
+    return [
+        _Checker(run, stage, is_grounded)
+        for stage in stages(run)
+        if stage.found or ((is_grounded or stage.heard) and not run.is_transcript)
+    ]
 
 
 class _Checker:
@@ -78,18 +96,31 @@ class _Checker:
         )
         self.is_small = sum(len(source.text) for source in stage.sources) <= _MAX_STUDIED_CHARS
 
-    def claims(self) -> Iterator[Claim]:
-        # A sentence that was copied word for word can be neither changed nor made up.
+    @cached_property
+    def own(self) -> list[Statement]:
+        """Its sentences. One that was copied word for word can be neither changed nor made up."""
         read = [source.text for source in (*self.stage.sources, *self.told)]
-        own = [s for s in self.reply.statements[:_MAX_STATEMENTS] if not is_copied(s, read)]
         code = [block.span() for block in _CODE.finditer(self.reply.text)]
-        own = [s for s in own if not any(start <= s.row.start < end for start, end in code)]
+        return [
+            s
+            for s in self.reply.statements[:_MAX_STATEMENTS]
+            if not (is_copied(s, read) or any(start <= s.row.start < end for start, end in code))
+        ]
+
+    @cached_property
+    def values(self) -> list[Mention]:
+        """The first mention of each value."""
+        first = {m.value.text: m for statement in reversed(self.own) for m in reversed(statement.mentions)}
+        return sorted(first.values(), key=lambda mention: mention.value.start)
+
+    def claims(self) -> Iterator[Claim]:
+        own = self.own
         if not own:
             return
-        if self.is_small and (flipped := reversed_statement(own, self.stage.sources)):
+        sources = self.stage.sources if self.is_small else []
+        if flipped := reversed_statement(own, sources) or swapped_word(own, sources, self.told[:2]):
             yield Claim(self.stage, flipped[0], "changed", flipped[1])
-        values = {m.value.text: m for statement in reversed(own) for m in reversed(statement.mentions)}
-        for said in sorted(values.values(), key=lambda mention: mention.value.start)[:_MAX_CLAIMS]:
+        for said in self.values[:_MAX_CLAIMS]:
             if claim := self._check(said):
                 yield claim
         yield from filter(None, map(self._check_name, self._pointed_names(own)))
@@ -126,7 +157,11 @@ class _Checker:
         is_change = original is not None and (value.is_specific or _is_retold(said, original))
         if not (is_change or self._is_asserted(said)) or (slip is None and self._is_result(said)):
             return None
-        if self._is_on_record(said) or self._is_derived(said, widely=slip is None):
+        if (
+            (slip is None and _is_word(value))
+            or self._is_on_record(said)
+            or self._is_derived(said, widely=slip is None)
+        ):
             return None
         return (
             Claim(self.stage, said, "changed", original)
@@ -142,13 +177,12 @@ class _Checker:
             for given in text.values
         ):
             return True
-        is_bare = value.kind == "number" and len(value.text) > 2
-        if is_bare and any(
-            re.search(rf"[A-Za-z]{re.escape(value.text)}(?!\d)", s.text) for s in self.stage.sources
-        ):
-            return True  # The figure in a code, as in "M5.4".
         if not self.is_small and any(value.text in source.text for source in self.stage.sources):
             return True
+        figure = f"{value.amount or 0:g}"
+        codes = (m.value.text for m in self.mentions if m.value.key and len(figure) > 1)
+        if any(figure in code and figure in _FIGURE.findall(code) for code in codes):
+            return True  # The figure in a code, as in "M5.4" and "96pp".
         before = (other for other in self.reply.values[:_MAX_CLAIMS] if other.end < value.start)
         return any(value.unit and other.unit != value.unit and same_value(value, other) for other in before)
 
@@ -166,13 +200,18 @@ class _Checker:
     def _is_result(self, said: Mention) -> bool:
         """Whether it is put as a calculation, and the figures that it could come from are at hand."""
         value = said.value
+        if value.kind in ("percent", "number") and any(
+            LOOSE_AMOUNT.search(other.reply.text, 0, 1000) for other in self.stage.heard
+        ):
+            return True  # "Up a fifth" may come back as a figure.
         alike = sum(
             m.value.kind == value.kind or (m.value.kind == "number" and m.statement.is_record)
             for m in self.mentions
         )
-        return (
-            value.amount is not None and alike >= 2 and bool(WORKED_OUT.search(f"{said.before} {said.after}"))
+        is_marked = WORKED_OUT.search(f"{said.before} {said.after}") or CALCULATE.search(
+            self.stage.brief.text
         )
+        return value.amount is not None and alike >= 2 and bool(is_marked)
 
     def _is_asserted(self, said: Mention) -> bool:
         """Whether it is put as a finding, in a run whose findings should have sources."""
@@ -205,9 +244,7 @@ class _Checker:
 
     def _is_on_record(self, said: Mention) -> bool:
         value, known = said.value, record(self.run)
-        if value.kind in ("id", "url", "version") and (
-            known.has_code(value, self.reply.step) or (value.kind == "id" and _is_word(value))
-        ):
+        if value.kind in ("id", "url", "version") and known.has_code(value, self.reply.step):
             return True
         if any(other.reply.holds(value) for other in self.earlier):
             return True
@@ -262,9 +299,14 @@ class _Checker:
         ]
         if names and len(self.reply.text) < 1000 and any("name" in ask.kinds for ask in self._asks()):
             return [name for name in names if name.value.text.istitle()]
-        return [n for n in names if _CITED.search(n.before) or n.value.text.startswith(("Dr", "Prof"))][
-            :_MAX_CLAIMS
-        ]
+        cited = (
+            n
+            for n in names
+            if _CITED.search(n.before)
+            or n.value.text.startswith(("Dr", "Prof"))
+            or (n.value.text.istitle() and n.after.startswith(("'s ", "’s ")))
+        )
+        return list(cited)[:_MAX_CLAIMS]
 
     def _asks(self) -> list[Ask]:
         return [*self.stage.asks, *(ask for stage in stages(self.run)[-1:] for ask in stage.asks)]
@@ -272,7 +314,9 @@ class _Checker:
     def _check_name(self, said: Mention) -> Claim | None:
         names = [name for source in self.stage.sources for name in source.names] if self.is_small else []
         if origins := [name for name in names if name.value.key == said.value.key]:
-            is_cell = all(o.cell.column and o.cell.start > o.statement.cells[0].end for o in origins)
+            is_cell = all(
+                o.cell.start > o.statement.cells[0].end and (o.cell.column or o.tag) for o in origins
+            )
             right = [right_neighbour(said, origin, self.stage.brief) for origin in origins[:4] if is_cell]
             return Claim(self.stage, said, "misplaced", right[0]) if right and all(right) else None
         words = wordy(terms(said.value.text)) - _TITLES
@@ -284,8 +328,9 @@ class _Checker:
             return None
         unseen = record(self.run).unknown_terms(unseen, self.reply.step)
         unseen = unseen.difference(*(other.reply.terms for other in self.earlier))
-        if not unseen:
-            return None
+        opening = terms(said.value.text.split()[0]) if said.value.start == said.statement.row.start else None
+        if not unseen or unseen == opening:
+            return None  # Any word is capitalised at the start of a sentence.
         for name in names:
             theirs = terms(name.value.text)
             if (
@@ -312,15 +357,15 @@ def _supports(source: Mention, said: Mention) -> bool:
 
 def _is_word(value: Value) -> bool:
     """Whether an id is more likely a term, such as "Q3", "CO2" or "24-hour"."""
-    return (sum(map(str.isdigit, value.text)) < 3 and len(value.text) < 8) or bool(
-        re.fullmatch(r"\d+-?[a-z-]+|FY\d+", value.text)
-    )
+    is_short = sum(map(str.isdigit, value.text)) < 3 and len(value.text) < 8
+    return value.kind == "id" and (is_short or bool(_TERM.fullmatch(value.text)))
 
 
 def _is_rescaled(said: Value, source: Mention) -> bool:
     """Whether a field with no unit holds the amount in a smaller one, such as cents, seconds or bytes."""
     raw = source.value
-    if not (said.unit and said.amount and raw.amount and raw.kind == "number" and source.statement.is_record):
+    is_field = source.statement.is_record or source.before.endswith("=")
+    if not (said.unit and said.amount and raw.amount and raw.kind == "number" and is_field):
         return False
     return any(
         abs(raw.amount / factor - said.amount) <= said.slack
@@ -337,7 +382,7 @@ def _is_label(value: Value, reading: Reading) -> bool:
     is_named = re.search(
         r"(?:\b(?!For |About |With |At |Of |Only |All )[A-Z][a-z]+ |#)$", before
     ) and not re.match(r" (?:\w+s|people|of)\b", after)
-    return value.kind == "id" or (value.kind == "number" and not value.is_year and bool(is_named))
+    return value.kind == "id" or (value.text.isdecimal() and not value.is_year and bool(is_named))
 
 
 def _is_retold(said: Mention, original: Mention) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
-from agenttrace.analyzers.facts.phrases import EXCEPTION, NEGATION, PROVISO, QUALIFIER, RESTRICTION
+from agenttrace.analyzers.facts.phrases import EXCEPTION, NEGATION, NOT_FOUND, PROVISO, QUALIFIER, RESTRICTION
 from agenttrace.analyzers.facts.reading import Statement
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 
@@ -18,7 +18,9 @@ def needed_conditions(exchange: Exchange) -> Iterator[Need]:
     asked = next((a for form in ("terms", "whether") for a in exchange.asks if a.form == form), None)
     if not exchange.asks or not (asked or exchange.distilled):
         return
-    conditions = [fact for statement in exchange.statements if (fact := _condition(statement))][:20]
+    conditions = [
+        fact for s in exchange.statements if (fact := _condition(s) or _objection(s, asked, exchange))
+    ][:20]
     carried = {fact: _is_carried(fact, exchange) for fact in conditions}
     for fact in sorted(conditions, key=lambda fact: -_relevance(fact, exchange)):
         if asked and asked.form == "terms":
@@ -49,21 +51,23 @@ def needed_statement(ask: Ask, exchange: Exchange) -> Need | None:
     def fit(statement: Statement) -> float:
         return sum(weight for term, weight in weights.items() if term in statement.terms)
 
+    least = 2 if exchange.distilled else 3
     sentences = [
-        s for s in exchange.statements if not s.is_record and size(wordy(s.terms - exchange.brief.terms)) >= 3
+        s
+        for s in exchange.statements
+        if not s.is_record and size(wordy(s.terms - exchange.brief.terms)) >= least
     ]
     best = max(sentences, key=fit, default=None)
     if best is None or fit(best) < 0.6 or not best.terms & wanted - exchange.reply.terms:
         return None
+    if exchange.distilled and NOT_FOUND.search(best.text):
+        return None
     fact = Fact(best.text, best)
     # A yes or a no can be given in any words, but not the amount that goes with it.
-    if not (
-        _REASON.search(best.text)
-        if ask.wants_reason
-        else any(m.value.amount and m.value.is_specific for m in best.mentions)
-    ):
+    if ask.form == "whether" and not any(m.value.amount and m.value.is_specific for m in best.mentions):
         return None
-
+    if ask.wants_reason and not _REASON.search(best.text):
+        return None
     if _is_carried(fact, exchange) or any(
         _may_retell(said.terms, fact, exchange) for said in exchange.reply.statements
     ):
@@ -86,6 +90,16 @@ def _condition(statement: Statement) -> Fact | None:
     return None
 
 
+def _objection(statement: Statement, asked: Ask | None, exchange: Exchange) -> Fact | None:
+    """A worker's "but", where the user asks for caveats or it bears on the yes or no."""
+    but = _BUT.search(statement.text) if asked and exchange.distilled else None
+    if not (but and asked):
+        return None
+    clause = statement.text[but.start() :].strip(" .。")
+    is_apt = asked.form == "terms" or terms(clause) & asked.key_terms
+    return Fact(clause, statement) if is_apt and size(terms(clause)) >= 3 else None
+
+
 def _relevance(fact: Fact, exchange: Exchange) -> float:
     """How many words of the brief the statement uses. Those that the reply passes over count double."""
     shared = wordy(fact.statement.terms & exchange.brief.terms)
@@ -106,7 +120,10 @@ def _decides(fact: Fact, asked: Ask | None, exchange: Exchange) -> bool:
     main = statement.terms - terms(fact.text)
     is_cut = size(main & exchange.reply.terms) >= 2 and share(main, exchange.reply.terms) >= 0.5
     if exchange.distilled:
-        return is_cut or (asked is not None and relevance >= 3)
+        is_proviso = _BUT.match(fact.text) or PROVISO.match(fact.text)
+        return is_cut or bool(
+            asked and (relevance >= 3 or (is_proviso and statement.terms & asked.key_terms))
+        )
     about_the_ask = asked is not None and size(wordy(statement.terms) & asked.key_terms) >= 2
     passed_over = asked.key_terms & statement.terms - exchange.reply.terms if asked else frozenset()
     return about_the_ask and (is_cut or (relevance >= 4 and bool(passed_over)))
@@ -150,7 +167,11 @@ def _is_carried(fact: Fact, exchange: Exchange) -> bool:
     own = _own_terms(fact, exchange)
     if share(own, exchange.reply.terms) >= 0.34 or size(own & exchange.reply.terms) >= 2:
         return True
-    values = [m.value for m in fact.statement.mentions if m.value.text in fact.text and m.value.unit]
+    values = [
+        m.value
+        for m in fact.statement.mentions
+        if m.value.text in fact.text and (m.value.unit or m.value.days or m.value.minutes)
+    ]
     return any(exchange.reply.holds(value) and not exchange.brief.holds(value) for value in values)
 
 

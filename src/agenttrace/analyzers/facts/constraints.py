@@ -20,6 +20,12 @@ _DEMAND = re.compile(
     r"|必须|一定要|需要|要求|只[要能看限]|仅|不[能要得吃含想]|别|避开|排除|过敏|得[是有能]",
     re.I,
 )
+_ASKING = re.compile(
+    r"\b(?:wh(?:at|en|ere|ich|o|y)|how|(?:is|are|do|does|did|can|could|will|would|should|must|have|has)"
+    r" (?:I|we|you|it|they|there|the|my|our))\b|[吗呢几哪谁]|多[少久]|什么|怎么|是否|能否|(.)[不没]\1",
+    re.I,
+)
+_RELATIVE = re.compile(r"(?<=\w )(?:that|who|which) (?:can|will|is|are|ha(?:s|ve)|\w+s) (?!the\b)")
 _CIRCUMSTANCE = re.compile(
     r"\b(?:I['’]m|I am|we['’]re|we are|(?:I|we) (?:have|use|run)|(?:my|our) \w+ (?:is|are|has|uses))\b"
     r"|我们?[是有带用]",
@@ -35,7 +41,8 @@ _PRESENTATION = terms(
     "concise summary explain explanation cite rush hurry know 回答 回复 格式 简短 中文 英文"
 )
 _FIRM = re.compile(
-    r"\b(?:must|ha(?:s|ve) to|needs to|only|can(?:not|['’]t))\b|必须|一定要|只[要能]|不能", re.I
+    r"\b(?:must|ha(?:s|ve) to|needs to|only|can(?:not|['’]t)|(?:that|who) can)\b|必须|一定要|只[要能]|不能",
+    re.I,
 )
 _STANDING = re.compile(
     r"\b(?:exclud\w+|ignor\w+|leave out|(?:I['’]m|I am|we['’]re|we are) (?:an?|on))\b|排除|不要|不含|我们?是",
@@ -48,12 +55,16 @@ _INDIFFERENT = re.compile(
 )
 _ABSENT = re.compile(r"allerg|avoid|exclu|\w-free|过敏|避开|排除", re.I)
 _CHOOSES = re.compile(
-    r"\b(?:recommend|pick|choose|select|book|best|\w{4,}est|find an?)\b|推荐|挑|选|最", re.I
+    r"\b(?:recommend|pick|choose|select|book|best|most|least|(?!request|interest|guest)\w{3,}est"
+    r"|find an?)\b|推荐|挑|选|最",
+    re.I,
 )
 _TASK_WORDS = terms(
     "price rating rated review best cheapest available option recommend time name total 评价 推荐"
 )
 _MAX_QUESTION_CHARS = 1200
+_MAX_OPTIONS_CHARS = 3000
+"""In a longer text, some line denies almost any word."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +74,23 @@ class Omission:
     gap: str | None
 
 
+def unread_question(run: Run) -> str | None:
+    """The size limit, if it keeps the briefs from being checked."""
+    is_briefed = not run.is_transcript and any(handoff.kind == "brief" for handoff in run.handoffs)
+    if is_briefed and len(run.question) > _MAX_QUESTION_CHARS:
+        return (
+            f"the question has more than {_MAX_QUESTION_CHARS:,} characters; declare constraints with `keep`"
+        )
+    return None
+
+
 @per_run
 def omitted_constraints(run: Run) -> list[Omission]:
     """Constraints that no worker was told of, that bore on one's work, and that the lead did not apply."""
     final = next((stage for stage in stages(run) if stage.is_final), None)
     briefed = {handoff.receiver for handoff in run.handoffs if handoff.kind == "brief"}
     workers = [stage for stage in stages(run) if stage.turn in briefed and not stage.is_final]
-    if final is None or not workers or run.is_transcript or len(run.question) > _MAX_QUESTION_CHARS:
+    if final is None or not workers or run.is_transcript or unread_question(run):
         return []
     team = [turn for turn in briefed if turn.agent != final.agent]
     told = [p for turn in team for call in turn.model_calls[:1] for p in prompts(run, call)] + [
@@ -77,7 +98,7 @@ def omitted_constraints(run: Run) -> list[Omission]:
     ]
     found = []
     briefs = [text.text for text in told]
-    untold = (statement for statement in question_of(run).statements if not is_copied(statement, briefs))
+    untold = [statement for statement in question_of(run).statements if not is_copied(statement, briefs)]
     for constraint, is_demand in _constraints(untold):
         bounded = _bounded_value(constraint)
 
@@ -88,7 +109,35 @@ def omitted_constraints(run: Run) -> list[Omission]:
             worker = _uninformed(constraint, is_demand, told, workers, final)
         if worker:
             found.append(Omission(constraint, worker, worker.gap))
-    return found
+    return found or list(_overlooked(untold, told, workers, final))
+
+
+def _overlooked(
+    statements: list[Statement], told: list[Reading], workers: list[Stage], final: Stage
+) -> Iterator[Omission]:
+    """A word of the user's that no worker saw, which another option offers and the chosen one does not."""
+    workers = [w for w in workers if sum(len(source.text) for source in w.found) <= _MAX_OPTIONS_CHARS]
+    for statement in statements if workers else ():
+        for text in (text.strip(" .。?？") for text in _cells([statement])):
+            unsaid = wordy(terms(text)).difference(_FILLER, final.reply.terms, *(t.terms for t in told))
+            for worker in workers if unsaid and not _denies(text) else ():
+                chosen = _chosen(worker, final)
+                own = _line(chosen) if chosen else []
+                rest = [row for source in worker.found for row in source.statements[:200] if row not in own]
+                offered = unsaid & _marked(rest, absent=False) - _marked(own, absent=False)
+                is_lacking = _CHOOSES.search(worker.brief.text) and any(
+                    cell & offered and size(cell & terms(text)) >= 2 for cell in map(terms, _cells(rest))
+                )
+                if own and (offered & _marked(own, absent=True) or is_lacking):
+                    yield Omission(Fact(text, statement), worker, worker.gap)
+
+
+def _marked(rows: Iterable[Statement], *, absent: bool) -> Terms:
+    """The words of the cells and fields that deny something, or of those that do not."""
+    fields = (f"{cell.column} {row.cell_text(cell)}" for row in rows for cell in row.cells)
+    return terms(
+        " ".join(text for text in fields if bool(_denies(text) or "false" in text.lower()) == absent)
+    )
 
 
 def _constraints(statements: Iterable[Statement]) -> Iterator[tuple[Fact, bool]]:
@@ -101,8 +150,11 @@ def _constraints(statements: Iterable[Statement]) -> Iterator[tuple[Fact, bool]]
         ]
         is_listing = False
         for text in parts:
-            is_question = statement.text[-1] in "?？" and text is parts[-1]
+            is_question = statement.text[-1] in "?？" and bool(_ASKING.search(text))
             demand = None if is_question or _INDIFFERENT.search(text) else _DEMAND.search(text)
+            if not demand and (relative := _RELATIVE.search(text)):
+                yield Fact(text[relative.start() :], statement), True
+                continue
             # "It has to be X and Y" demands both.
             is_listing = bool(demand) or (
                 is_listing
@@ -110,7 +162,8 @@ def _constraints(statements: Iterable[Statement]) -> Iterator[tuple[Fact, bool]]
                 and not _INDIFFERENT.search(text)
                 and f"and {text}" in statement.text
             )
-            if is_listing or _CIRCUMSTANCE.search(text) or AT_MOST.search(text) or AT_LEAST.search(text):
+            is_circumstance = not is_question and _CIRCUMSTANCE.search(text)
+            if is_listing or is_circumstance or AT_MOST.search(text) or AT_LEAST.search(text):
                 # In a long clause, the words before the demand are the task itself.
                 is_long = demand and demand.start() > 25 and len(text) - demand.end() > 3
                 yield Fact(text[demand.start() :] if demand and is_long else text, statement), is_listing
@@ -158,11 +211,10 @@ def _line(row: Statement) -> list[Statement]:
     """The row, with the other sentences on its line."""
     text = row.reading.text
     start, end = text.rfind("\n", 0, row.row.start), (text + "\n").find("\n", row.row.end)
-    return (
-        [row]
-        if row.is_record or end - start > 400
-        else [s for s in row.reading.statements if start < s.row.start < end]
-    )
+    if row.is_record or end - start > 400:
+        return [row]
+    line = [s for s in row.reading.statements if start < s.row.start < end]
+    return [s for s in line if s is row or not (s.label and row.label and s.mentions)]
 
 
 def _breaks_bound(constraint: Fact, bound: Mention, worker: Stage, final: Stage) -> bool:
@@ -212,7 +264,8 @@ def _uninformed(
             # Other options are marked as having it, and this one is not.
             others = _cells(row for source in worker.found for row in source.statements[:200])
             is_met = any(unsaid <= terms(text) and not _denies(text) for text in others)
-        if chosen and not is_met and _bears_on(worker, constraint, unsaid, final, is_demand):
+        has_result = chosen or (worker.found and _STANDING.search(constraint.text))
+        if has_result and not is_met and _bears_on(worker, constraint, unsaid, final, is_demand):
             return worker
     return None
 
@@ -230,7 +283,9 @@ def _bears_on(worker: Stage, constraint: Fact, unsaid: Terms, final: Stage, is_d
     rows = [row for source in worker.found for row in source.statements[:200]]
     added = wordy(worker.brief.terms - final.brief.terms - _TASK_WORDS)
     is_firm, chooses = _FIRM.search(constraint.statement.text), _CHOOSES.search(worker.brief.text)
-    if max(size(unsaid & row.context) for row in rows) < (1 if is_demand else min(2, size(unsaid))):
+    if max((size(unsaid & row.context) for row in rows), default=0) < (
+        1 if is_demand else min(2, size(unsaid))
+    ):
         return bool(_FIRM.search(constraint.text) and chooses) and not any(added & row.terms for row in rows)
     is_reworded = any(cell & added and cell & unsaid and len(cell) <= 4 for cell in map(terms, _cells(rows)))
     return bool(is_firm or chooses or _STANDING.search(constraint.text)) and not is_reworded

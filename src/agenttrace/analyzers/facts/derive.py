@@ -86,7 +86,8 @@ def _one_step(target: Value, operands: Sequence[Value]) -> Iterator[float]:
     like = [x for v in operands if v.kind == target.kind and (x := _in_unit(target, v))][:8]
     for count in range(3, len(like) + 1):
         yield from map(sum, combinations(like, count))
-    yield sum(like) / max(len(like), 1)
+    if len(like) > 2:
+        yield sum(like) / len(like)
 
 
 def _alone(target: Value, a: Value) -> Iterator[float]:
@@ -98,6 +99,8 @@ def _alone(target: Value, a: Value) -> Iterator[float]:
         yield from ((1 - a.amount / 100) * days * DAY / target.unit.factor for days in (1, 7, 30, 31, 365))
     elif x and a.kind == target.kind and a.kind not in ("duration", "number"):
         yield from (result for period in _PERIODS for result in (x * period, x / period))
+    elif x and a.kind == target.kind == "number":
+        yield from (x * 60, x / 60)  # A rate by the second, the minute or the hour.
 
 
 def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
@@ -111,7 +114,9 @@ def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
         ratio = (_in_unit(b, a) or p) / q
         if target.kind == "percent":
             yield from (100 * ratio, 100 * (ratio - 1), 100 * ratio / (1 + ratio))
-        elif target.dimension in ("", "ratio") or (target.kind == "duration" and a.dimension == b.dimension):
+        elif target.dimension in ("", "ratio") or (
+            target.kind == "duration" and a.unit and a.dimension == b.dimension
+        ):
             yield ratio
     if x and b.kind == "percent":
         yield from (x * q / 100, x * (1 + q / 100), x * (1 - q / 100), x / (1 + q / 100), x * 100 / q)

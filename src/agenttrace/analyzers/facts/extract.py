@@ -14,7 +14,7 @@ from agenttrace.analyzers.facts.numerals import (
     ENGLISH_NUMBER,
     number,
 )
-from agenttrace.analyzers.facts.units import SCALES, UNITS, Unit
+from agenttrace.analyzers.facts.units import CLASSIFIERS, SCALES, UNITS, Unit
 from agenttrace.analyzers.facts.values import Value, convert, kind_of, same_value
 
 _CUES = [*ENGLISH, "half", "quarter", "noon", "midday", "midnight"]
@@ -37,6 +37,8 @@ _DIGIT_ID = re.compile(
     r"|\d\d?-\d{4,}|0\d{3,}",
     re.A,
 )
+# Most figures are followed by nothing that a date, a time, a version or an id could go on with.
+_PLAINLY_AN_AMOUNT = re.compile(r"[1-9](?:\d*+(?:[,;%)\]}\"'|\n]|\. (?!\w)|$)|\d\d+ [A-Za-z|])", re.A)
 _NUMBER = re.compile(
     rf"\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,12}})?|\d{{1,18}}(?:\.\d{{1,18}})?|{ENGLISH_NUMBER}"
     rf"|{CHINESE_NUMBER}",
@@ -45,8 +47,8 @@ _NUMBER = re.compile(
 _CHINESE_WORDS = "|".join(sorted((w for w in (*UNITS, *SCALES) if w[0] > "\u3000"), key=len, reverse=True))
 _NEXT_WORD = re.compile(
     r"(?:\)? |[-\u00a0\u202f]|[多余])?(?:(?:working|business|calendar|full|clear|more|consecutive|degrees) )?"
-    rf"({_CHINESE_WORDS}|per cent\b|km/h|m/s|sq\.? ?(?:ft|m)\b|square (?:met|f)\w+|° ?[CF]"
-    r"|[A-Za-zµμł]+(?:[²³]|(?<=\bm)[23]\b)?|[%‰×€£¢℃℉]|分(?=\d\d?秒)|(?:(?<=时\d)|(?<=时\d\d))分)"
+    rf"({_CHINESE_WORDS}|per cent\b|fl\.? ?oz\b|km/h|m/s|sq\.? ?(?:ft|m)\b|square (?:met|f)\w+|° ?[CF]"
+    r"|[A-Za-zµμł]+(?:[²³]|(?<=\bm)[23]\b)?|[%‰×€£¢℃℉]|(?:(?<=\D\d)|(?<=\D[12]\d))号(?![楼线门院馆厅])|分(?=\d\d?秒)|(?:(?<=时\d)|(?<=时\d\d))分)"
 )
 _PHRASES = {"分": "min", "per cent": "%", "square f": "sqft", "square m": "sqm"}
 _WORD_BEFORE = re.compile(r"(?:[$£€¥￥₹₩]|\b[A-Za-z]{2,9}\.?,?|[百千万]分之) ?$", re.A)
@@ -55,15 +57,17 @@ _HEDGE = re.compile(
     r"|[~≈约近超]|大概|超过|不到) ?$",
     re.I,
 )
+_HEDGES_AFTER = ("左右", "上下", "出头", "多", "余", "+", " or so")
 _FRACTIONS = {"百分之": 1.0, "千分之": 0.1, "万分之": 0.01}
-_CLASSIFIERS = "个件台人名位次条张份项家套辆间本只箱座层趟款种笔例起场门课期折成"
 _RANGE = re.compile(r" ?(?:[-–—~至到(]|to|and|or|[x×]) ?")
 
 _NAMED_TIMES = {"noon": 720, "midday": 720, "midnight": 0}
 _FRACTION = re.compile(r"[ -]and[ -](?:a[ -]half|a[ -]quarter|three[ -]quarters?)| ?½|个?半")
 _LIST_NUMBER = re.compile(r"(?:^|\n|(?<=[#*\n ]) )\d\d?[.)、] ?[^\d\s]")
 _MINUTES = re.compile(r"\d\d?[ms]")
-_HALF = re.compile(r"(?:[Hh]alf an? |半)(hour|day|year|个?小时|天|年|个月)")
+_HALF = re.compile(
+    r"(?:[Hh]alf an? |半|(?:[Tt]hree[ -])?[Qq]uarters? of an )(hour|day|year|个?小时|天|年|个月)"
+)
 
 
 def extract_values(text: str) -> list[Value]:
@@ -107,7 +111,7 @@ def _read(text: str, at: int, floor: int) -> Value | None:
     if text.startswith("alf a dozen", at + 1):
         return Value("number", text[at : at + 12], at, at + 12, 6, step=1)
     if half := _HALF.match(text, at):
-        return Value("duration", half[0], at, half.end(), 0.5, UNITS[half[1]], 0.1)
+        return Value("duration", half[0], at, half.end(), _part(half[0]), UNITS[half[1]], 0.1)
     word = _TOKEN.match(text, at)
     if word and word[0].lower() in _NAMED_TIMES:
         return Value("time", word[0], at, word.end(), minutes=(_NAMED_TIMES[word[0].lower()],))
@@ -161,6 +165,8 @@ def _version(text: str, start: int) -> Value | None:
 
 
 def _from_digits(text: str, at: int, floor: int) -> Value | None:
+    if _PLAINLY_AN_AMOUNT.match(text, at):
+        return _amount(text, at, floor)
     return (
         time_at(text, at)
         or date_at(text, at)
@@ -211,10 +217,10 @@ def _amount(text: str, at: int, floor: int) -> Value | None:
         return None
     if value.unit:
         value.kind = kind_of(value.unit)
+    elif following and following in CLASSIFIERS and not value.is_year:
+        value.end += 1
     value.text = text[value.start : value.end]
-    value.hedged = text.startswith(
-        ("左右", "多", "余", "+", " or so"), found.end() if following not in "左 " else value.end
-    )
+    value.hedged = any(text.startswith(_HEDGES_AFTER, end) for end in (found.end(), value.end))
     return value
 
 
@@ -222,7 +228,7 @@ def _stands_alone(written: str, following: str) -> bool:
     """Whether a number with no unit is a number. "One" and single Chinese numerals are mostly words."""
     if written.isascii():
         return written.lower() != "one"
-    return len(written) > 2 or (written != "一" and following != "" and following in _CLASSIFIERS)
+    return len(written) > 2 or (written != "一" and following != "" and following in CLASSIFIERS)
 
 
 def _read_suffixes(text: str, value: Value) -> None:
@@ -240,7 +246,7 @@ def _read_suffixes(text: str, value: Value) -> None:
             value.amount, value.step, value.scale = round(value.amount * scale, 6), value.step * scale, scale
             value.end = found.end()
             continue
-        if attached and word in ("st", "nd", "rd", "th"):
+        if attached and word in ("号", "st", "nd", "rd", "th"):
             value.kind, value.end = "ordinal", found.end()
         elif value.unit is None and (unit := _unit(word, written, attached, value)):
             value.unit, value.end = unit, found.end()
@@ -250,11 +256,13 @@ def _read_suffixes(text: str, value: Value) -> None:
 def _unit(word: str, written: str, attached: bool, value: Value) -> Unit | None:
     if word == "年" and value.is_year:
         return None
+    if word in CLASSIFIERS and len(value.text) == 1 and not value.text.isdecimal():
+        return None  # "三块" counts pieces more often than money.
     if word in ("p", "x", "×") and not attached:
         return None
     if word in ("pound", "pounds"):
         return None  # Weight or money: with no unit it compares with both.
-    if written in ("C", "F") and (value.amount or 0) > 12:
+    if written in ("C", "F") and ((value.amount or 0) > 12 or value.step < 1):
         return UNITS[f"°{word}"]
     if written in ("Ki", "Mi", "Gi", "Ti"):
         return UNITS[f"{word}b"]
@@ -318,5 +326,8 @@ def _joined(text: str, first: Value, last: Value) -> Value:
 
 def _read_fraction(text: str, value: Value) -> None:
     if found := _FRACTION.match(text, value.end):
-        part = 0.75 if "three" in found[0] else 0.25 if "quarter" in found[0] else 0.5
-        value.amount, value.step, value.end = (value.amount or 0) + part, 0.25, found.end()
+        value.amount, value.step, value.end = (value.amount or 0) + _part(found[0]), 0.25, found.end()
+
+
+def _part(words: str) -> float:
+    return 0.75 if "three" in words.lower() else 0.25 if "quarter" in words.lower() else 0.5

@@ -38,7 +38,26 @@ _DELIMITERS = [re.compile(p) for p in (r"[|｜]", r"\t", r" {2,}", r"(?<!\d),|,(
 _JSON_START = re.compile(r"""\s*(?:[\w ]{1,20}:\s*)?(?:\[\s*)*(?:\{\s*["']|\[\s*")""")
 _JSON_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^\s,:\[\]{}"']+)(\s*:)?|[{}]""", re.S)
 _FIGURE = re.compile(r"\W*(?!(?:19|20)\d\d\b)\d[\d.,:]*\W*$")
+_COMMA_IN_FIGURES = re.compile(r",\d\d\d")
+_NOT_A_HEADER = re.compile(r'\d,\d|, |"|,$')
+_LEAD = re.compile(r"[^.。]{1,50}?(?:: |：)")
 _PROSE_FIELD_CHARS = 60
+
+
+def with_bars(text: str) -> str:
+    """The text with bars for the commas of CSV, which would otherwise read as thousands: "7,200,40"."""
+    if "\n" not in text or not _COMMA_IN_FIGURES.search(text):
+        return text
+    lines = text.split("\n")
+    commas = 0
+    for n, line in enumerate(lines):
+        count = line.count(",")
+        if count != commas:
+            is_header = count and n + 1 < len(lines) and lines[n + 1].count(",") == count
+            commas = count if is_header and not _NOT_A_HEADER.search(line) else 0
+        if commas:
+            lines[n] = line.replace(",", "|")
+    return "\n".join(lines)
 
 
 def rows(text: str) -> list[Row]:
@@ -78,7 +97,7 @@ def _text_rows(text: str, start: int, end: int, heading: str) -> Iterator[Row]:
             continue
         for first, last in block:
             line = text[first:last]
-            lead = re.match(r"[^.。]{1,50}?(?:: |：)", line)
+            lead = _LEAD.match(line)
             for a, b in sentences(text, first, last):
                 yield Row(a, b, f"{heading} {lead[0]}" if lead and a > first else heading)
             if line.rstrip("* ").endswith((":", "：")) or (
@@ -94,7 +113,9 @@ def _shape(text: str, line: Span) -> tuple[re.Pattern[str], int] | None:
         return None
     for delimiter in _DELIMITERS:
         if count := len(delimiter.findall(content)):
-            return delimiter, count
+            # One comma between phrases is punctuation.
+            is_prose = count == 1 and delimiter in _DELIMITERS[3:] and content.count(" ") > 2
+            return None if is_prose else (delimiter, count)
     return None
 
 

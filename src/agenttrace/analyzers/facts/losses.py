@@ -5,19 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agenttrace.analyzers.facts.asks import Ask, asks_in
+from agenttrace.analyzers.facts.candidates import with_kinds
 from agenttrace.analyzers.facts.claims import faulty_claims
 from agenttrace.analyzers.facts.conditions import needed_conditions, needed_statement
 from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
+from agenttrace.analyzers.facts.lists import needed_item
 from agenttrace.analyzers.facts.need import needed_value
-from agenttrace.analyzers.facts.phrases import COMPARES
-from agenttrace.analyzers.facts.reading import Reading
+from agenttrace.analyzers.facts.phrases import CALCULATE, COMPARES
+from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.search import locate, states
-from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
-from agenttrace.analyzers.facts.words import share, size, terms
+from agenttrace.analyzers.facts.stages import Stage, prompts, read, stages
+from agenttrace.analyzers.facts.values import same_value
+from agenttrace.analyzers.facts.words import Terms, share, size, terms
 from agenttrace.model.run import Run, per_run
 
 Basis = Literal["asked", "asked again", "declared", "gold"]
+Needs = dict[Stage, list[tuple[Basis, Need]]]
 State = Literal["carried", "missing", "cut in transit", "never found", "unknown"]
 
 # Past these sizes, shared words say too little about what was needed.
@@ -45,7 +48,9 @@ def outcomes(run: Run) -> list[Outcome]:
     team = stages(run)
     if len({stage.agent for stage in team}) < 2 and not run.gold and not run.handoffs:
         return []
-    needs: dict[Stage, list[tuple[Basis, Need]]] = {stage: list(_needs(run, stage)) for stage in team}
+    needs: Needs = {}
+    for stage in team:
+        needs[stage] = list(_needs(run, stage, needs))
     for stage, basis, need in (
         *_for_the_question(run, needs),
         *_asked_again(needs),
@@ -56,13 +61,23 @@ def outcomes(run: Run) -> list[Outcome]:
     found: dict[tuple[Stage, str], Outcome] = {}
     for stage, own in needs.items():
         for basis, need in own:
-            if need.fact is None or (stage, need.fact.value) not in changed:
+            if need.fact is None or not (
+                (stage, need.fact.value) in changed or _stands_in(need, stage, needs)
+            ):
                 key = need.fact.text if need.fact else need.asked
                 found.setdefault((stage, key), _outcome(run, stage, basis, need))
     return list(found.values())
 
 
-def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
+def _stands_in(need: Need, stage: Stage, needs: Needs) -> bool:
+    """Whether only its kind made a value look needed, where a worker had already lost one of that kind."""
+    if need.carried or not (need.fact and need.fact.value) or need.is_worded:
+        return False
+    lost = (n.fact.value for other in stage.heard for _, n in needs[other] if n.fact and not n.carried)
+    return any(value and value.kind == need.fact.value.kind for value in lost)
+
+
+def _needs(run: Run, stage: Stage, earlier: Needs) -> Iterator[tuple[Basis, Need]]:
     for text in (text for handoff in stage.handoffs for text in handoff.keep):
         yield "declared", _named(text, [*stage.sources, stage.brief, stage.reply], stage)
     if run.gold and (need := _named(run.gold, stage.sources, stage)).fact:
@@ -70,15 +85,15 @@ def _needs(run: Run, stage: Stage) -> Iterator[tuple[Basis, Need]]:
         value = need.fact.value
         if value.is_specific if value else size(terms(run.gold)) >= 2 or not run.gold.islower():
             yield "gold", need
-    # In a transcript everyone sees everything, and no message is the only carrier of a fact.
-    if run.is_transcript or (stage.is_final and not stage.heard) or not stage.asks:
+    if not _has_needs(run, stage):
         return
     is_relay = stage.is_final or run.shape not in ("group chat", "debate", "review loop")
     heard = [other.reply for other in stage.heard if is_relay]
     if stage.is_final:
         heard += [read(run, c.reasoning, c, "reasoning") for c in stage.turn.model_calls[-1:] if c.reasoning]
     for sources, distilled in ((heard, True), (stage.found, False)):
-        for need in _inferred(stage.brief, stage.asks, sources, stage.reply, distilled=distilled):
+        purposes = dict(_purposes(stage, earlier)) if distilled else {}
+        for need in _inferred(Exchange(stage.brief, stage.asks, sources, stage.reply, distilled, purposes)):
             # With two kinds of source, an ask that one leaves open may be met by the other.
             is_clear = not (heard and stage.found) or (need.fact and distilled)
             if need.carried or (is_clear and (distilled or not _is_for_another(run, stage, need))):
@@ -90,35 +105,70 @@ def _named(text: str, sources: list[Reading], stage: Stage) -> Need:
     return Need(text, fact, carried=states(stage.reply.text, text))
 
 
-def _inferred(
-    brief: Reading, asks: Sequence[Ask], sources: list[Reading], reply: Reading, *, distilled: bool
-) -> Iterator[Need]:
-    if (
-        not asks
-        or not sources
-        or len(reply.text) > _MAX_REPLY_CHARS
-        or sum(len(s.text) for s in sources) > _MAX_SOURCE_CHARS
-    ):
+def _purposes(stage: Stage, needs: Needs) -> Iterator[tuple[Mention, Terms]]:
+    """What each value in the replies that it heard was given for."""
+    for other in stage.heard:
+        for _, need in needs.get(other, ()):
+            ask = next((ask for ask in other.asks if ask.text == need.asked), None)
+            if ask and need.carried and need.fact and (value := need.fact.value):
+                said = other.reply.names if value.kind == "name" else other.reply.mentions
+                yield from ((m, ask.key_terms) for m in said if same_value(m.value, value))
+
+
+def unread(run: Run, stage: Stage) -> str | None:
+    """The size limit, if one kept the stage's needs from being inferred."""
+    if not _has_needs(run, stage) or len({other.agent for other in stages(run)}) < 2:
+        return None
+    kinds = ([other.reply for other in stage.heard], stage.found)
+    limit = next((limit for sources in kinds if sources and (limit := _limit(sources, stage.reply))), None)
+    return limit and f"{stage.agent} {limit}, too much to infer what was needed; declare facts with `keep`"
+
+
+def _limit(sources: Sequence[Reading], reply: Reading) -> str | None:
+    if len(reply.text) > _MAX_REPLY_CHARS:
+        return f"wrote more than {_MAX_REPLY_CHARS:,} characters"
+    is_long = sum(len(source.text) for source in sources) > _MAX_SOURCE_CHARS
+    return f"read more than {_MAX_SOURCE_CHARS:,} characters" if is_long else None
+
+
+def _has_needs(run: Run, stage: Stage) -> bool:
+    # In a transcript everyone sees everything, and no message is the only carrier of a fact.
+    return not run.is_transcript and (bool(stage.heard) or not stage.is_final) and bool(stage.asks)
+
+
+def _inferred(exchange: Exchange) -> Iterator[Need]:
+    brief, asks, sources, reply = exchange.brief, exchange.asks, exchange.sources, exchange.reply
+    distilled = exchange.distilled
+    if not asks or not sources or _limit(sources, reply):
         return
-    exchange = Exchange(brief, asks, sources, reply, distilled)
     is_long = len(brief.text) > _LONG_BRIEF_CHARS or (
         distilled and max(len(s.text) for s in sources) > _LONG_REPORT_CHARS
     )
     if (is_long or len(brief.text) > _LONG_BRIEF_CHARS / 2) and len(reply.terms) < 8:
         return  # A bare answer to an involved task was asked for in that form.
+    if not (is_long or CALCULATE.search(brief.text)):
+        asks = exchange.asks = [with_kinds(ask, sources) for ask in asks]
     for ask in (ask for ask in asks if ask.form == "value" or not is_long):
         need = None if ask.form in ("whether", "terms") else needed_value(ask, exchange)
-        if need is None and (ask.form == "whether" or ask.wants_reason):
+        is_one_item = distilled and len(asks) > 1 and ask.form != "value" and size(ask.key_terms) <= 3
+        if need is None and (ask.form == "whether" or ask.wants_reason or is_one_item):
             need = needed_statement(ask, exchange)
-        if need:
+        if need and not _is_noise(need, exchange):
             yield need
+        if ask.form != "whether" and (item := needed_item(ask, exchange)):
+            yield item
     if not is_long:
         yield from needed_conditions(exchange)
 
 
-def _for_the_question(
-    run: Run, needs: dict[Stage, list[tuple[Basis, Need]]]
-) -> Iterator[tuple[Stage, Basis, Need]]:
+def _is_noise(need: Need, exchange: Exchange) -> bool:
+    """A long brief asks one thing in several ways, and its reply holds some value of any kind."""
+    if len(exchange.brief.text) <= _LONG_BRIEF_CHARS / 2:
+        return False
+    return not need.is_worded if need.carried else need.fact is None and len(exchange.asks) > 1
+
+
+def _for_the_question(run: Run, needs: Needs) -> Iterator[tuple[Stage, Basis, Need]]:
     """What the user asked for, no agent passed on, and a worker had, whatever its brief said."""
     final = next((stage for stage in needs if stage.is_final), None)
     if final is None:
@@ -126,14 +176,19 @@ def _for_the_question(
     open_asks = {need.asked for _, need in needs[final] if need.fact is None}
     if not open_asks or any(need.fact and not need.carried for own in needs.values() for _, need in own):
         return
-    question = question_of(run)
     for stage in final.heard:
-        for need in _inferred(question, asks_in(question.text), stage.found, stage.reply, distilled=False):
-            if need.asked in open_asks and need.fact and need.fact.value and not need.carried:
+        for need in _inferred(Exchange(final.brief, final.asks, stage.found, stage.reply, False, {})):
+            if (
+                need.asked in open_asks
+                and need.fact
+                and need.fact.value
+                and not need.carried
+                and need.is_worded
+            ):
                 yield stage, "asked", need
 
 
-def _asked_again(needs: dict[Stage, list[tuple[Basis, Need]]]) -> Iterator[tuple[Stage, Basis, Need]]:
+def _asked_again(needs: Needs) -> Iterator[tuple[Stage, Basis, Need]]:
     """What a worker gave only when it was sent back for it, though it had read it the time before."""
     previous: dict[str, Stage] = {}
     for stage, own in needs.items():
@@ -200,9 +255,7 @@ def _was_shown(run: Run, stage: Stage, fact: Fact) -> bool:
     return is_own or any(fact.written_in(prompt) for call in calls for prompt in prompts(run, call))
 
 
-def _left_out_of_a_set(
-    run: Run, needs: dict[Stage, list[tuple[Basis, Need]]]
-) -> Iterator[tuple[Stage, Basis, Need]]:
+def _left_out_of_a_set(run: Run, needs: Needs) -> Iterator[tuple[Stage, Basis, Need]]:
     """Where the user asks about each of several things, a worker's result that the answer skips."""
     final = next((stage for stage in needs if stage.is_final), None)
     if (

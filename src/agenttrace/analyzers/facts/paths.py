@@ -5,7 +5,7 @@ from typing import Literal
 
 from agenttrace.analyzers.facts.claims import faulty_claims
 from agenttrace.analyzers.facts.exchange import Fact
-from agenttrace.analyzers.facts.losses import outcomes
+from agenttrace.analyzers.facts.losses import outcomes, unread
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.search import locate, states
 from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, read, stages
@@ -48,8 +48,16 @@ def needed_paths(run: Run) -> list[FactPath]:
     """The path of each fact that the run needed, those that did not arrive first."""
     wanted = [claim.original.value.text for claim in faulty_claims(run) if claim.original]
     wrong = [claim.said.value for claim in faulty_claims(run)]
+    team = stages(run)
     for outcome in sorted(outcomes(run), key=lambda outcome: outcome.state == "carried"):
         fact = outcome.fact
+        # An inferred need that was met, and that the answer could do without, was likely no need.
+        if (
+            fact
+            and (outcome.basis, outcome.state) == ("asked", "carried")
+            and not fact.written_in(team[-1].reply)
+        ):
+            continue
         if fact and not (fact.value and any(same_value(fact.value, value) for value in wrong)):
             wanted.append(fact.text)
     paths: dict[object, FactPath] = {}
@@ -74,7 +82,8 @@ def edge_results(run: Run) -> list[EdgeResult]:
             needed[claim.stage].append(True)
     edges: dict[tuple[str, str], EdgeResult] = {}
     for stage, lost in needed.items():
-        for receiver in dict.fromkeys(h.receiver.agent for h in stage.handoffs if run.complete and not h.gap):
+        is_checked = run.complete and (lost or not unread(run, stage))
+        for receiver in dict.fromkeys(h.receiver.agent for h in stage.handoffs if is_checked and not h.gap):
             edge = edges.setdefault((stage.agent, receiver), EdgeResult(stage.agent, receiver))
             edge.handoffs += 1
             edge.lossy_handoffs += any(lost)

@@ -15,7 +15,8 @@ _IF = (
 )
 _IF_ZH = r"除非|除外|除了|前提|仅限|只限|只有|方可|才能|才可|但[须需要]"
 _MUST = (
-    r"must|needs? (?:to|at least)|requir(?:e|es|ed)|mandatory|prohibited|forbidden|excluded?|excludes|void"
+    r"must|ha(?:s|ve) to|only(?=[.;]|$)|needs? (?:to|at least)|requir(?:e|es|ed)"
+    r"|mandatory|prohibited|forbidden|excluded?|excludes|void"
     r"|ineligible|contraindicated|cannot"
     r"|can['’]t|non-\w+able|(?:may|shall|should|do|must) not|never|avoid|warning|caution|irreversible"
     r"|(?:not|n['’]t) (?:be )?(?:appl|cover|includ|valid|eligible|permit|allow|availab|accept|support"
@@ -88,6 +89,16 @@ WORKED_OUT = _phrases(
     r"合计|总计|一共|总共|共计|平均|相当于|折合|也就是|即|因此|所以|节省|省下|相差|还剩",
 )
 """Marks a figure as the result of a calculation."""
+CALCULATE = _phrases("compute|calculate|work out", "算")
+"""Marks a request whose other parts may be only the inputs."""
+WEEKDAY = _phrases("(?:mon|tues|wednes|thurs|fri|satur|sun)days?", "(?:周|星期)[一二三四五六日]")
+LOOSE_AMOUNT = re.compile(
+    r"\b(?:half|(?:a|one|two|three)[ -](?:third|quarter|fifth|tenth|hundred|thousand|[mb]illion|dozen)"
+    r"|a couple|(?:one|two|three|four|nine) (?:in|out of)|double|twice|triple)"
+    r"|一半|[一两二三四五六七八九]成|分之",
+    re.I,
+)
+"""Puts an amount in words that no parser should pin down."""
 AT_MOST = _phrases(
     r"at most|up to|(?:no|not) (?:more|later|longer|higher|wider|taller|heavier) than"
     r"|(?:not|n['’]t|cannot) (?:exceed|go over|be over)"

@@ -17,6 +17,7 @@ from agenttrace.model.steps import Step
 
 _ESCAPE = re.compile(r"\\(?:u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|n)")
 _BY = re.compile(r"\b(?:by|before|no later than):? $")
+_KEY = re.compile("[=:：]")
 _ROW_CHARS = 600
 
 
@@ -31,7 +32,11 @@ class Reading:
 
     @cached_property
     def values(self) -> list[Value]:
-        return extract_values(self.text)
+        return extract_values(self._delimited)
+
+    @cached_property
+    def _delimited(self) -> str:
+        return layout.with_bars(self.text)
 
     @cached_property
     def terms(self) -> Terms:
@@ -39,7 +44,7 @@ class Reading:
 
     @cached_property
     def statements(self) -> list["Statement"]:
-        return [Statement(self, row) for row in layout.rows(self.text)]
+        return [Statement(self, row) for row in layout.rows(self._delimited)]
 
     @cached_property
     def mentions(self) -> list["Mention"]:
@@ -76,8 +81,16 @@ class Reading:
     def _holds_name(self, name: Value) -> bool:
         if name.key in self._lower:
             return True
+        parts = name.text.split()
+        # A person goes by a first name or a surname. "Studio B" does not go by "Studio".
+        if (
+            len(parts[-1]) > 1
+            and parts[-1].istitle()
+            and any(len(part) > 4 and part in self.text for part in (parts[0], parts[-1]))
+        ):
+            return True
         words = terms(name.text)
-        return len(words) > 1 and len(words & self.terms) > len(words) / 2
+        return (len(words) > 1 or name.text.islower()) and len(words & self.terms) > len(words) / 2
 
     @cached_property
     def _lower(self) -> str:
@@ -193,6 +206,17 @@ class Mention:
         if self.value.kind in ("date", "time") and (_BY.search(self.before) or self.after[:1] == "前"):
             own = "deadline"
         return terms(f"{self.cell.column} {self.before} {own} {self.after}")
+
+    @cached_property
+    def tag(self) -> Terms:
+        """The words that name it: its key, or the nearest word on either side."""
+        if self.cell.column:
+            return terms(self.cell.column)
+        before = [terms(word if word.isascii() else word[-5:]) for word in self.before.split()[-3:]]
+        after = [word for word in self.after.split()[:1] if self.value.amount and not _KEY.search(word)]
+        return next(filter(None, reversed(before)), frozenset()).union(
+            *(terms(word if word.isascii() else word[:2]) for word in after)
+        )
 
     @cached_property
     def context(self) -> Terms:

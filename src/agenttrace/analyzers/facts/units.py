@@ -14,6 +14,8 @@ class Unit(NamedTuple):
 
 
 DAY = 86_400
+CLASSIFIERS = "个件台人名位次条张份项家套辆间本只箱座层趟款种笔例起场门课期折成篇册株棵瓶盒包袋片粒支根批户块"
+"""The words that Chinese counts things in."""
 # Each row: dimension, factor, and the spellings, of which the first names the unit.
 _MEASURES: list[tuple[str, float, str]] = [
     ("percent", 1, "% ％ percent pct pp 个百分点"),
@@ -52,6 +54,10 @@ _MEASURES: list[tuple[str, float, str]] = [
     ("mass", 453.592, "lb lbs 磅"),
     ("volume", 1e-3, "ml millilitre millilitres milliliter milliliters 毫升"),
     ("volume", 1, "l litre litres liter liters 升"),
+    ("volume", 0.005, "tsp teaspoon teaspoons"),
+    ("volume", 0.015, "tbsp tablespoon tablespoons"),
+    ("volume", 0.01, "cl"),
+    ("volume", 0.0295735, "floz"),
     ("volume", 3.78541, "gal gallon gallons 加仑"),
     ("volume", 1e3, "m³ m3 立方米"),
     ("data", 1, "byte bytes 字节"),
@@ -119,7 +125,7 @@ def _table() -> dict[str, Unit]:
     return table | dict.fromkeys(("¢", "cent", "cents"), Unit("$", "money", 0.01))
 
 
-_KEY_UNIT = re.compile(r"[(（]([^\s()（）]{1,8})[)）]$|(?<!per)[_ ]([A-Za-z%]{1,12})$")
+_KEY_UNIT = re.compile(r"[(（]([^\s()（）]{1,8})[)）]$|(?:(?<!per)[_ ]|^(?=..))([A-Za-z%]{1,12})$")
 UNITS = _table()
 SCALES = {
     **dict.fromkeys(("k", "thousand", "千"), 1e3),

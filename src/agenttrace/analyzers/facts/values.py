@@ -42,7 +42,12 @@ class Value:
 
     @property
     def is_year(self) -> bool:
-        return self.kind == "number" and len(self.text) == 4 and self.text[:2] in ("18", "19", "20")
+        return (
+            self.kind == "number"
+            and len(self.text) == 4
+            and "1800" <= self.text < "2100"
+            and self.text.isdecimal()
+        )
 
     @property
     def is_exact(self) -> bool:
@@ -82,6 +87,8 @@ def same_value(said: Value, source: Value) -> bool:
         return any(abs(a - b) <= leeway for a in said.minutes for b in source.minutes)
     if said.kind == "duration" and said.unit and source.kind == "time" and ":" in source.text:
         return _is_on_stopwatch(said.amount or 0, said.unit, said.slack, source.text)
+    if source.kind == "duration" and said.kind == "time":
+        return same_value(source, said)
     if said.amount is not None and source.days:
         year, _, day = source.days[0]
         return said.amount == (day if said.kind == "ordinal" else year) and said.unit is None

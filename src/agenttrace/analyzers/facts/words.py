@@ -18,7 +18,9 @@ def _stem(word: str) -> str:
 _LISTED = {word: _stem(line.split()[0]) for line in SYNONYMS.splitlines() for word in line.split()}
 _MEANINGS = {_stem(word): meaning for word, meaning in _LISTED.items()}
 _STOP = frozenset(STOP_WORDS.split())
-_WORD = re.compile(r"[A-Z]?[a-zà-ÿ]+\d*|[A-Z]+(?![a-z])\d*|\d{1,3}(?:,\d{3})+(?!\d)|\d+|[一-鿿]+")
+_WORD = re.compile(
+    r"[A-Z]?[a-zà-ÿ]+(?:-(?:in|out|off|up)\b(?!-)|\d*)|[A-Z]+(?![a-z])\d*|\d{1,3}(?:,\d{3})+(?!\d)|\d+|[一-鿿]+"
+)
 _CHINESE_KNOWN = re.compile(
     "({})".format(
         "|".join(
@@ -34,7 +36,8 @@ _CHINESE_KNOWN = re.compile(
 
 def terms(text: str) -> Terms:
     """Stems of English words and pairs of Chinese characters, with synonyms merged."""
-    return frozenset().union(*map(_terms_of_word, _WORD.findall(text)))
+    # No word spans a space, so the pieces between spaces, which mostly repeat, are read once each.
+    return frozenset().union(*map(_terms_of_piece, text.split()))
 
 
 def size(found: Terms) -> float:
@@ -52,9 +55,14 @@ def wordy(found: Terms) -> Terms:
 
 
 @lru_cache(maxsize=50_000)
+def _terms_of_piece(piece: str) -> tuple[str, ...]:
+    return tuple(term for word in _WORD.findall(piece) for term in _terms_of_word(word))
+
+
+@lru_cache(maxsize=50_000)
 def _terms_of_word(word: str) -> tuple[str, ...]:
     if word[0] < "一":
-        lower = word.lower().replace(",", "")
+        lower = word.lower().replace(",", "").replace("-", "")
         if lower in _STOP and not (len(word) == 1 and word in "DEGMST"):
             return ()
         stem = _stem(lower).lstrip("0") or "0"

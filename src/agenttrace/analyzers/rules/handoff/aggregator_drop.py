@@ -1,7 +1,8 @@
-from agenttrace.analyzers.facts.losses import outcomes
+from agenttrace.analyzers.facts.losses import outcomes, unread
 from agenttrace.analyzers.facts.paths import nearest
+from agenttrace.analyzers.facts.stages import stages
 from agenttrace.analyzers.rule import Outcomes, rule
-from agenttrace.model.findings import Finding, excerpt
+from agenttrace.model.findings import Finding, NotChecked, excerpt
 from agenttrace.model.run import Run
 
 
@@ -17,6 +18,9 @@ def aggregator_drop(run: Run) -> Outcomes:
 
     Cannot see a dropped warning that the question gives no cue for.
     """
+    for stage in stages(run):
+        if stage.is_final and (limit := unread(run, stage)):
+            yield NotChecked(limit)
     for outcome in outcomes(run):
         stage, fact = outcome.stage, outcome.fact
         if stage.is_final and fact and outcome.state == "missing":

@@ -1,5 +1,5 @@
 from agenttrace.analyzers.facts.briefs import changed_briefs
-from agenttrace.analyzers.facts.constraints import omitted_constraints
+from agenttrace.analyzers.facts.constraints import omitted_constraints, unread_question
 from agenttrace.analyzers.facts.record import record
 from agenttrace.analyzers.facts.search import locate, states
 from agenttrace.analyzers.facts.stages import question_of
@@ -26,6 +26,8 @@ def brief_loss(run: Run) -> Outcomes:
     for handoff in run.handoffs:
         if handoff.kind == "brief" and handoff.keep:
             yield from _declared(run, handoff)
+    if limit := unread_question(run):
+        yield NotChecked(limit)
     for omission in omitted_constraints(run)[:1]:
         worker, constraint = omission.worker, omission.constraint
         if any(original.value.text in constraint.text for _, _, original in changed_briefs(run)):

@@ -1,5 +1,5 @@
 from agenttrace.analyzers.facts.briefs import changed_briefs
-from agenttrace.analyzers.facts.claims import Claim, faulty_claims
+from agenttrace.analyzers.facts.claims import Claim, faulty_claims, unread_claims
 from agenttrace.analyzers.facts.reading import Mention
 from agenttrace.analyzers.facts.stages import Stage
 from agenttrace.analyzers.facts.values import same_value
@@ -13,8 +13,8 @@ def handoff_distortion(run: Run) -> Outcomes:
     """A value changed on its way through an agent, or came from the wrong row.
 
     The agent states a value that it never read, where its source gives another for the same thing: swapped
-    digits, a tenfold slip, another unit or period. Or the value is in the source, but under another row or
-    column than the one that the agent names. A user's value that is miscopied into a brief counts too.
+    digits, a tenfold slip, another unit, period or weekday. Or the value is in the source, but under another
+    row or column than the one that the agent names. A user's value that is miscopied into a brief counts too.
 
     Stays silent on fair rounding, unit conversions, and sums, differences, ratios and dates that follow from
     what the agent read.
@@ -23,6 +23,7 @@ def handoff_distortion(run: Run) -> Outcomes:
     """
     for handoff, said, original in changed_briefs(run):
         yield _changed(said, original, handoff.receiver.agent)
+    yield from map(NotChecked, unread_claims(run, for_changes=True))
     first: dict[Stage, Claim] = {}
     for claim in faulty_claims(run):
         if claim.original:
@@ -39,7 +40,7 @@ def _changed(said: Mention, original: Mention, receiver: str | None) -> Finding:
     ours, theirs = said.value.text, original.value.text
     how = f'changed "{theirs}" to "{ours}"'
     if same_value(said.value, original.value):
-        how = f'kept "{theirs}" but changed its period, direction or sign'
+        how = f'kept "{theirs}" but changed its period, basis, direction or sign'
     fix = "copy values with their units, or pass them on in structured fields"
     return _finding(said, original, receiver, how, fix)
 

@@ -1,4 +1,4 @@
-from agenttrace.analyzers.facts.losses import Outcome, outcomes
+from agenttrace.analyzers.facts.losses import Outcome, outcomes, unread
 from agenttrace.analyzers.facts.paths import nearest
 from agenttrace.analyzers.facts.stages import stages
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -18,12 +18,15 @@ def handoff_loss(run: Run) -> Outcomes:
     Stays silent on detail that nobody asked for, on values that were respelt, rounded or converted, on
     superseded values, and on an honest "not found".
 
-    Cannot see a need that shares no word or kind of value with the source, or one item missing from a list.
+    Cannot see a need that shares no word with the source, where several values could answer it.
     """
     final = next((stage for stage in stages(run) if stage.is_final), None)
     for handoff in run.handoffs:
         if handoff.kind == "reply" and handoff.gap:
             yield NotChecked(handoff.gap)
+    for stage in stages(run):
+        if not stage.is_final and (limit := unread(run, stage)):
+            yield NotChecked(limit)
     reported: set[object] = set()
     for outcome in outcomes(run):
         stage, fact = outcome.stage, outcome.fact

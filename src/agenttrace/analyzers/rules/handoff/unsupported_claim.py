@@ -1,7 +1,7 @@
 from collections import defaultdict
 
 from agenttrace.analyzers.facts.appeals import Appeal, empty_appeals
-from agenttrace.analyzers.facts.claims import Claim, faulty_claims
+from agenttrace.analyzers.facts.claims import Claim, faulty_claims, unread_claims
 from agenttrace.analyzers.facts.paths import nearest
 from agenttrace.analyzers.facts.stages import Stage, stages
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -23,6 +23,7 @@ def unsupported_claim(run: Run) -> Outcomes:
     Cannot see an invented statement with no value or name in it. A value that the model rightly knew is
     still reported, since the run does not back it.
     """
+    yield from map(NotChecked, unread_claims(run))
     by_stage: dict[Stage, list[Claim]] = defaultdict(list)
     for claim in faulty_claims(run):
         if claim.fault == "unsupported":
