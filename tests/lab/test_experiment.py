@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ParentBased
 
 from agenttrace.lab import prompts
 from agenttrace.lab.teams import TEAMS
@@ -247,6 +248,13 @@ def test_one_blind_rubric_grades_every_variant_at_no_cost_to_it(server):
     graded = [served.request.text for served in server.ledger if served.request.model == "gpt-4o"]
     assert (len(graded), len(set(graded))) == (4, 2)
     assert [run.totals.llm_calls for run in audit(store=STORE).runs if run.variant] == [1] * 4
+
+
+def test_a_trial_that_sampling_would_drop_is_not_paid_for(server, monkeypatch):
+    monkeypatch.setattr(ParentBased, "should_sample", lambda self, *span: ALWAYS_OFF.should_sample(*span))
+    write_tasks(1)
+    assert "unset OTEL_TRACES_SAMPLER" in experiment(status=2)[1]
+    assert not server.ledger
 
 
 def test_an_unreadable_grade_is_no_score():

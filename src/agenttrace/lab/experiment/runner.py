@@ -107,6 +107,9 @@ class Runner:
         }
         run = RunHandle(f"{self._plan.model} {trial.condition}", labels, trial.problem.question)
         span = trace.get_current_span(run.context)
+        if not span.get_span_context().trace_flags.sampled:
+            # It would be paid for and then lost.
+            raise AgentTraceError("it would not be recorded; unset OTEL_TRACES_SAMPLER and OTEL_SDK_DISABLED")
         try:
             with trace.use_span(span, record_exception=False, set_status_on_exception=False):
                 is_reference = trial.variant.is_reference
