@@ -5,13 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import nullcontext
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 
 import agenttrace as library
@@ -27,10 +27,10 @@ from agenttrace.pipeline.executors import in_process, in_processes, on_cluster
 from agenttrace.pipeline.job import Job
 from agenttrace.pipeline.stored import audit_store, find_in_store
 from agenttrace.settings import Settings
-from agenttrace.store import open_store
+from agenttrace.store import keys, open_store
 
 from support.commands import agenttrace, audit_json
-from support.s3 import BUCKET, s3_server
+from support.s3 import use_s3
 from support.traces import otlp_json
 
 DAY = 86_400
@@ -144,12 +144,22 @@ def test_pruning_keeps_the_results_of_the_days_that_stay(traces):
     assert audited() == (before[2:], set())
 
 
-def test_a_damaged_cache_loses_nothing(traces):
+@pytest.mark.parametrize("unpacks", [False, True])
+def test_a_damaged_cache_loses_nothing(traces, unpacks):
     first, _ = audited()
     for path in Path("store/cache").rglob("*"):
         if path.is_file():
-            path.write_bytes(path.read_bytes()[:20])
+            altered = pa.input_stream(path, "zstd").read().replace(b"scout", b"scoot")
+            path.write_bytes(pa.compress(altered, "zstd") if unpacks else path.read_bytes()[:20])
     assert audited()[0] == first
+
+
+def test_a_cache_that_cannot_be_opened_only_costs_time(traces, monkeypatch):
+    monkeypatch.setattr(keys, "WORTH_CACHING_BYTES", 0)
+    first, _ = audited(Job(Settings(run_key="ticket")))
+    shutil.rmtree("store/cache")
+    Path("store/cache").symlink_to("cache")
+    assert audited(Job(Settings(run_key="ticket")))[0] == first
 
 
 def test_a_run_across_midnight_and_collectors_is_one_run_of_the_day_it_began(ferry):
@@ -175,9 +185,9 @@ def test_joined_traces_are_one_run_of_one_period_however_far_apart(ferry, by_lin
         assert find_in_store(ref, open_store("store"), job).trace_ids == ids
 
 
-@pytest.mark.parametrize("keys", [(" ", " "), ("T-1", "T-1 "), (7, "7"), (["a"], ["a"]), (0.5, 0.5)])
-def test_a_run_key_joins_the_same_traces_in_a_store_as_in_files(ferry, keys):
-    made, settings = [ferry(ticket=key) for key in keys], Settings(run_key="ticket")
+@pytest.mark.parametrize("tickets", [(" ", " "), ("T-1", "T-1 "), (7, "7"), (["a"], ["a"]), (0.5, 0.5)])
+def test_a_run_key_joins_the_same_traces_in_a_store_as_in_files(ferry, tickets):
+    made, settings = [ferry(ticket=ticket) for ticket in tickets], Settings(run_key="ticket")
     write([span for trace in made for span in trace.spans])
     from_files = library.audit([trace.write(f"{trace.id}.json") for trace in made], settings=settings)
     assert len(audited(Job(settings))[0]) == len(from_files.runs)
@@ -248,29 +258,26 @@ def cluster():
 
 
 @pytest.mark.parametrize("on_s3", [False, True])
-def test_audits_and_reports_are_the_same_on_a_cluster(ferry, cluster, on_s3, monkeypatch, tmp_path):
+def test_audits_and_reports_are_the_same_on_a_cluster(ferry, cluster, on_s3, request):
     client, _ = cluster
-    store = f"s3://{BUCKET}/team" if on_s3 else "store"
-    with s3_server(tmp_path) if on_s3 else nullcontext({}) as variables:
-        monkeypatch.delenv("AWS_SESSION_TOKEN", raising=False)
-        for name, value in variables.items():
-            monkeypatch.setenv(name, value)
-        client.run(lambda: __import__("os").environ.update(variables))
-        made = [ferry(index % 2, start=MIDNIGHT + index * DAY - 2) for index in range(4)]
-        for half in (0, 1):
-            write([span for trace in made for span in trace.spans[half::2]], store)
+    store = use_s3(request) if on_s3 else "store"
+    variables = {name: value for name, value in os.environ.items() if on_s3 and name.startswith("AWS_")}
+    client.run(lambda: __import__("os").environ.update(variables))
+    made = [ferry(index % 2, start=MIDNIGHT + index * DAY - 2) for index in range(4)]
+    for half in (0, 1):
+        write([span for trace in made for span in trace.spans[half::2]], store)
 
-        def afresh(*command):
-            files = open_store(store).cache
-            for name in files.names():
-                files.delete(name)
-            done = agenttrace(*command, "--store", store, "--json", "-")
-            assert done.exit_code == 0, done.output
-            return done.stdout
+    def afresh(*command):
+        files = open_store(store).cache
+        for name in files.names():
+            files.delete(name)
+        done = agenttrace(*command, "--store", store, "--json", "-")
+        assert done.exit_code == 0, done.output
+        return done.stdout
 
-        for command in (["audit"], ["report", "--since", "2026-09-21", "--until", "2026-09-28"]):
-            there = afresh(*command, "--scheduler", client.scheduler.address)
-            assert (there, json.loads(there)["totals"]["runs"]) == (afresh(*command), 4)
+    for command in (["audit"], ["report", "--since", "2026-09-21", "--until", "2026-09-28"]):
+        there = afresh(*command, "--scheduler", client.scheduler.address)
+        assert (there, json.loads(there)["totals"]["runs"]) == (afresh(*command), 4)
 
 
 def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(ferry, cluster, monkeypatch):

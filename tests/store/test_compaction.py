@@ -5,6 +5,7 @@ import time
 from datetime import date
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from agenttrace.model.errors import AgentTraceError
@@ -172,3 +173,14 @@ def test_half_written_files_are_ignored_and_then_swept():
     assert len(everything(store).spans) == 2
     store.compact()
     assert (old.exists(), fresh.exists()) == (False, True)
+
+
+def test_a_file_with_a_later_releases_column_is_read_and_never_merged():
+    store = open_store("store", create=True)
+    for trace in (1, 2, 3):
+        store.commit([encode(traces_request(span(trace)))])
+    newer = next(Path("store/spans").glob("*/*.parquet"))
+    pq.write_table(pq.ParquetFile(newer).read().append_column("added", [["kept"]]), newer)
+    assert sum(store.compact(everything=True) for _ in range(2)) == 2
+    assert pq.ParquetFile(newer).read()["added"].to_pylist() == ["kept"]
+    assert len(store.read(store.index()["trace_id"].to_pylist()).spans) == 3

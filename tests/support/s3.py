@@ -1,6 +1,7 @@
 """A real S3 server on loopback: SeaweedFS, with credentials of the tests' own."""
 
 import json
+import secrets
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,20 @@ from support.collectors import wait_until
 BUCKET = "traces"
 _ACCESS_KEY, _SECRET_KEY, _REGION = "test-access", "test-secret", "us-east-1"
 _PORTS = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+_VARIABLES = pytest.StashKey()
+
+
+def use_s3(request):
+    """Points this test at the session's server, which is slow to start, and gives a new place on it."""
+    config, monkeypatch = request.config, request.getfixturevalue("monkeypatch")
+    if _VARIABLES not in config.stash:
+        stack, folder = ExitStack(), request.getfixturevalue("tmp_path_factory").mktemp("s3")
+        config.add_cleanup(stack.close)
+        config.stash[_VARIABLES] = stack.enter_context(s3_server(folder))
+    monkeypatch.delenv("AWS_SESSION_TOKEN", raising=False)
+    for name, value in config.stash[_VARIABLES].items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{BUCKET}/team/{secrets.token_hex(4)}"
 
 
 @contextmanager

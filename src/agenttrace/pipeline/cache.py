@@ -17,6 +17,7 @@ from types import ModuleType
 
 import msgspec
 import pyarrow as pa
+from xxhash import xxh3_64_hexdigest
 
 import agenttrace
 from agenttrace.analyzers.engine import ENTRY_POINT_GROUP, all_rules
@@ -68,15 +69,20 @@ class ResultCache:
         self._files = store.cache
         self._code = f"{_FOLDER}/{code_version()}/"
         self._prefix = f"{self._code}{digest(settings.model_dump_json())}/"
-        self._names = [name for name in self._files.names() if name.startswith(f"{_FOLDER}/")]
+        self._names: list[str] = []
+        with suppress(OSError):
+            self._names = [name for name in self._files.names() if name.startswith(f"{_FOLDER}/")]
 
     def read(self, day: str) -> Entries:
         names = [name for name in self._names if name.startswith(f"{self._prefix}day={day}/")]
         entries: Entries = {}
         for name in names:
             with suppress(OSError, ValueError):
-                packed = pa.BufferReader(self._files.get(name) or b"")
-                entries |= _decode_entries(pa.CompressedInputStream(packed, "zstd").read())
+                packed = self._files.get(name) or b""
+                if name.endswith(xxh3_64_hexdigest(packed)):
+                    entries |= _decode_entries(
+                        pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read()
+                    )
         if len(names) > _MOST_FILES_A_DAY and self.write(day, entries):
             self._delete(names)
         return entries
@@ -84,7 +90,9 @@ class ResultCache:
     def write(self, day: str, entries: Mapping[str, msgspec.Raw]) -> bool:
         with suppress(OSError):
             packed = pa.compress(msgspec.msgpack.encode(entries), "zstd")
-            self._files.put(f"{self._prefix}day={day}/{secrets.token_hex(8)}", packed)
+            # The name ends in a checksum, since a damaged file can still unpack, to other figures.
+            name = f"{secrets.token_hex(8)}-{xxh3_64_hexdigest(packed)}"
+            self._files.put(f"{self._prefix}day={day}/{name}", packed)
             return True
         return False
 

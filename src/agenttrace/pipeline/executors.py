@@ -57,6 +57,8 @@ def on_cluster(address: str) -> Executor:
         import distributed
     except ImportError as error:
         raise AgentTraceError("--scheduler needs the cluster extra: pip install distributed") from error
+    # It logs pages of traceback for a lost scheduler, which is reported below in a sentence.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
 
     def execute(work: Callable[[Task], Output], tasks: Sequence[Task]) -> Iterator[Output]:
         try:

@@ -37,7 +37,7 @@ class Compactor:
     def __init__(self, backend: Backend, writer: str) -> None:
         self._backend = backend
         self._writer = writer
-        self._damaged: set[str] = set()
+        self._left_alone: set[str] = set()
 
     def run(
         self, days: Iterable[str] | None, full_bytes: int, everything: bool = False, stop: Event | None = None
@@ -69,7 +69,7 @@ class Compactor:
         total = 0
         for part in sorted(parts, key=lambda part: part.modified):
             ours = everything or part.writer == self._writer or part.writer not in active
-            if ours and part.raw_bytes < full_bytes and part.path not in self._damaged:
+            if ours and part.raw_bytes < full_bytes and part.path not in self._left_alone:
                 waiting.append(part)
                 total += part.raw_bytes
                 if total >= full_bytes:
@@ -96,8 +96,12 @@ class Compactor:
             except FileNotFoundError:
                 return 0
             except DamagedFile as error:
-                self._damaged.add(part.path)
+                self._left_alone.add(part.path)
                 _log.warning("%s", error)
+                return 0
+            if tables[-1].schema != signal.schema:
+                # A later release added columns, which a merge by this one would lose.
+                self._left_alone.add(part.path)
                 return 0
         data, raw_bytes = _merged(signal, tables)
         generation = max(part.generation for part in sources) + 1

@@ -31,7 +31,7 @@ def _cached_values(reader: Reader, key: str) -> list[_Values]:
     cache = Cache(reader.backend)
     part = reader.part
     name = f"keys/{xxh3_128_hexdigest(key.encode())}/day={part.day}/{PurePosixPath(part.path).stem}"
-    with suppress(msgspec.DecodeError):
+    with suppress(OSError, msgspec.DecodeError):
         return msgspec.msgpack.decode(cache.get(name) or b"", type=list[_Values])
     values = [_values(reader, group, key) for group in reader.groups]
     # The store may be read-only.
