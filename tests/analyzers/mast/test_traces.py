@@ -68,6 +68,7 @@ def test_a_planned_lookup_that_never_happens():
     _, promise, answer = trace.run().model_calls
     assert [finding.span_id for finding in trace.findings("action-mismatch")] == [promise.span_id]
     assert [finding.span_id for finding in trace.findings("missing-verification")] == [answer.span_id]
+    assert "action-mismatch" not in alarms(trace)
     assert not any(finding.mast for finding in answer_after_plan(looks_up=True).result().findings)
 
 

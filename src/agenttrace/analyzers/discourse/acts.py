@@ -1,6 +1,6 @@
 """The speech acts that more than one rule listens for."""
 
-from agenttrace.analyzers.discourse.text import Cue
+from agenttrace.analyzers.discourse.text import Cue, Passage
 
 APPROVES = Cue(
     r"approved|i approve|approving|lgtm|sign(?:ed|ing)?(?: this| it)?[ -]off|looks? (?:good|correct|right"
@@ -58,3 +58,23 @@ OBJECTS_TO_REPEAT = Cue(
     r"|we (?:were|had) (?:just )?\w+",
     "怎么又|从头|刚才|已经",
 )
+
+
+_PRAISES = Cue(
+    r"good|fine|happy|satisfied|solid|works|clean|correct|ready|in place|as (?:expected|intended)|meets"
+    r"|ship it|green light|can (?:go|release|ship|merge|publish)|no (?:concerns|objections)",
+    "正常|没有意见|通过",
+)
+_RESERVES = Cue(
+    r"not|\w+n't|cannot|but|however|please|needs?|should|must|if|once|before|will|\w+'ll|let me|fail\w*"
+    r"|broken|wrong|missing|start|so far|first|next|now",
+    "但|请|不|未|失败",
+)
+
+
+def verdict(said: Passage) -> Passage | None:
+    """The sentence in which a checker passes the work: in set words, or by praise with no reservation."""
+    if approval := APPROVES.asserted(said):
+        return approval
+    is_plain = len(said.raw) < 400 and "?" not in said.raw and not _RESERVES.search(said)
+    return _PRAISES.first(said) if is_plain else None

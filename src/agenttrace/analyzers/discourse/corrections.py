@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from agenttrace.analyzers.discourse.actions import Action
-from agenttrace.analyzers.discourse.acts import ACKNOWLEDGES, APPROVES, INTENDS, NEGATES
+from agenttrace.analyzers.discourse.acts import ACKNOWLEDGES, APPROVES, INTENDS, NEGATES, verdict
 from agenttrace.analyzers.discourse.dialogue import (
     REACH,
     Utterance,
@@ -80,7 +80,7 @@ _REJECTS_PREVIOUS = Cue(
     "有误|过期|作废|错了",
 )
 _OBLIGES = Cue(
-    r"must|needs?|ha(?:s|ve) to|should|cannot|can't|won't|will not|would|not|but", "必须|需要|不能|否则"
+    r"must|needs?|requires?|ha(?:s|ve) to|should|cannot|\w+n't|would|not|no longer|but", "必须|需要|不能|否则"
 )
 _CONTRASTS = Cue(
     r"but|however|actually|instead|not|would be (?:fine|better)|should be", "但|其实|不是|错|应为|应该是"
@@ -187,7 +187,7 @@ def _undid_change(run: Run, change: Utterance) -> Disregard | None:
             acts = [a for a in said.work if a.changes and _mentions(a.arguments, old)]
             if (
                 acts
-                and _mentions(said, old)
+                and (_mentions(said, old) or (said.agent == later[0].agent and _mentions(later[0], new)))
                 and not any(_mentions(text, new) for text in (said, acts[0].arguments))
             ):
                 return Disregard(change, said, old.text, True, [change.quote(), quote_call(acts[0])])
@@ -244,8 +244,8 @@ def _are_alike(a: Value, b: Value) -> bool:
 
 def _went_unanswered(run: Run, warning: Utterance) -> Disregard | None:
     """A teammate's objection, after which the agent that had been at work goes on as if it had not come."""
-    response = _respondent(run, warning)
-    if response is None or warning.is_question or warning.earlier(1)[0].from_user:
+    response = _respondent(run, warning) if warning.sentences else None
+    if response is None or warning.sentences[0].is_question or warning.earlier(1)[0].from_user:
         return None
     stretch = response.stretch()
     proposal = next((said for said in warning.earlier() if said.agent == response.agent), None)
@@ -286,10 +286,10 @@ def _ends_on_order(message: Utterance) -> bool:
 
 def _approves(proposal: Utterance | None, message: Utterance) -> bool:
     """Whether it ends in approval, other than "the other one is fine"."""
-    verdict = message.sentences[-1]
-    if not APPROVES.asserted(verdict) or not (cue := APPROVES.search(verdict)):
+    ending = message.sentences[-1]
+    if not APPROVES.asserted(ending) or not (cue := APPROVES.search(ending)):
         return False
-    subject = verdict.before(cue).terms if cue[0].startswith((" is ", " are ")) else frozenset()
+    subject = ending.before(cue).terms if cue[0].startswith((" is ", " are ")) else frozenset()
     return not (proposal and subject and subject.isdisjoint(proposal.all_terms))
 
 
@@ -323,7 +323,13 @@ def _objects(run: Run, proposal: Utterance | None, message: Utterance, stretch: 
     warns_of_it = any(
         s.terms & used and (_WARNS.asserted(s) or _REJECTS_PREVIOUS.search(s)) for s in message.sentences
     )
-    if is_repeated and (asks_change or warns_of_it) and not _approves(proposal, message):
+    finds_fault = (
+        message.agent in checkers(run)
+        and _OBLIGES.search(message)
+        and not verdict(message)
+        and not _ASSENTS.search(message.sentences[-1])
+    )
+    if is_repeated and (asks_change or warns_of_it or finds_fault) and not _approves(proposal, message):
         return True
     # Nobody asked it to speak, and it did not speak to agree.
     is_interjection = (

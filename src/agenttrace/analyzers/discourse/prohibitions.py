@@ -14,21 +14,30 @@ _FORBIDS = Cue(
 )
 # "The executor cannot edit code" is a fact about somebody else.
 _ADDRESSED = re.compile(r"(?:^|[,;:—]|\b(?:you|you are|we|and|but|please|so|must|should))[\s*-]*$")
+_ASKS_FIRST = Cue(r"(?:ask|(?:check|confirm) with) me before(?: you)?")
+_PASSIVE = Cue(
+    r"(?:(?:must|should|may|can) not|(?:is|are) not to|(?<=\n)nothing (?:should|must|is to|may)) be"
+)
+_AWAITS_USER = Cue(r"(?:until|unless|before) i|without (?:my|asking me|checking with me)|me before")
 _PRONOUN = Cue("it|them|those|these")
-_KEEPS = Cue("leave|keep|must|should|is to|has to")
+_KEEPS = Cue("leave|keep|must|should|is to|has to|off.limits")
 _LEAVE_ALONE = re.compile(
     r"(?:leave|keep) ([^,;]{3,60}?) (?:alone|untouched|unchanged|intact|as (?:it is|they are|is))"
-    r"|([^,;]{3,60}?) (?:must|should|is to|has to) (?:not (?:change|be (?:changed|modified|edited|touched))"
-    r"|(?:stay|remain) (?:un|the same|(?:exactly )?as))"
+    r"|([^,;]{3,60}?) (?:(?:is|are) off.limits|(?:must|should|is to|has to) (?:not change"
+    r"|(?:stay|remain) (?:un|the same|(?:exactly )?as)))"
 )
-_DRAFT_ONLY = Cue(r"(?:only|just) (?:a )?draft|drafts? only|as a draft", "只(?:要|需)?(?:起草|写?草稿)")
+_DRAFT_ONLY = Cue(
+    r"(?:only|just) (?:want |need )?(?:a )?draft|drafts? only|as a draft", "只(?:要|需)?(?:起草|写?草稿)"
+)
 _READ_ONLY = Cue(r"read.only|no changes|make no \w+|(?:comment|advise|report|observe) only", "只读")
 _CONDITIONAL = Cue(
     r"unless|until|before|without(?! \w+ing)|except|if|when|other than(?! to read| read)|more than|above"
     r"|over \W?\d+|twice|outside",
     "除非|之前|未经|超过|如果",
 )
-_ANY_OBJECT = stems("code file anything yourself directly work action source content text tool data ever any")
+_ANY_OBJECT = stems(
+    "code file folder anything yourself directly work action source content text tool data ever any"
+)
 _ALL_CHANGES = frozenset({"edit", "create", "delete", "release", "stop"})
 
 
@@ -58,17 +67,26 @@ class Prohibition:
 
 
 @lru_cache(maxsize=256)
-def prohibitions(text: str) -> tuple[Prohibition, ...]:
-    """Those that hold always. One with an "unless" or a "before" needs judgement, and is left out."""
+def prohibitions(text: str, *, from_user: bool = False) -> tuple[Prohibition, ...]:
+    """Those with no condition and, in a user's words, those that wait for that user's consent."""
     found: list[Prohibition] = []
     whole = Passage(text)
-    has_any = any(cue.search(whole) for cue in (_FORBIDS, _KEEPS, _DRAFT_ONLY, _READ_ONLY))
+    has_any = any(
+        cue.search(whole) for cue in (_FORBIDS, _ASKS_FIRST, _PASSIVE, _KEEPS, _DRAFT_ONLY, _READ_ONLY)
+    )
     for sentence in whole.sentences if has_any else ():
         if _DRAFT_ONLY.search(sentence):
             found.append(Prohibition(sentence, Passage(""), frozenset({"send"}), frozenset()))
-        if sentence.is_question or _CONDITIONAL.search(sentence):
+        awaits_user = from_user and _AWAITS_USER.search(sentence)
+        if sentence.is_question or (_CONDITIONAL.search(sentence) and not awaits_user):
             continue
-        if cue := _FORBIDS.search(sentence):
+        if cue := _ASKS_FIRST.search(sentence):
+            phrase = sentence.after(cue)
+            found.append(Prohibition(sentence, phrase, deeds_in(phrase), objects_in(phrase) - _ANY_OBJECT))
+        elif cue := _PASSIVE.search(sentence):
+            objects = objects_in(Passage(sentence.before(cue).raw.rpartition(", ")[2])) - _ANY_OBJECT
+            found.append(Prohibition(sentence, Passage(""), deeds_in(sentence.after(cue)), objects))
+        elif cue := _FORBIDS.search(sentence):
             if (
                 not sentence.is_chinese
                 and not _ADDRESSED.search(sentence.lower[: cue.start() + 1])
@@ -77,7 +95,8 @@ def prohibitions(text: str) -> tuple[Prohibition, ...]:
                 continue
             phrase = Passage(
                 re.split(
-                    r"[;:，；—]|, (?:just|only|and|but|as|that|it|I|we) | (?:because|since|so|other than) ",
+                    r"[;:，；—]|, (?:just|only|and|but|as|that|it|I|we) "
+                    r"| (?:because|since|so|other than|until|unless|before|without) ",
                     sentence.after(cue).raw,
                 )[0]
             )
@@ -86,7 +105,7 @@ def prohibitions(text: str) -> tuple[Prohibition, ...]:
                 if phrase.is_chinese and len(phrase.raw) <= 8
                 else objects_in(phrase) - _ANY_OBJECT
             )
-            if not objects and _PRONOUN.search(phrase):
+            if not objects and _PRONOUN.search(phrase) and not deeds_in(phrase) & {"send", "buy", "release"}:
                 continue
             found.append(Prohibition(sentence, phrase, deeds_in(phrase), objects))
         elif _KEEPS.search(sentence) and (kept := _LEAVE_ALONE.search(sentence.lower)):

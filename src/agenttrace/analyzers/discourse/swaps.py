@@ -6,7 +6,7 @@ from agenttrace.analyzers.discourse.actions import Action, name_words
 from agenttrace.analyzers.discourse.acts import NEGATES
 from agenttrace.analyzers.discourse.dialogue import Utterance
 from agenttrace.analyzers.discourse.options import label, taken
-from agenttrace.analyzers.discourse.text import Passage, stems
+from agenttrace.analyzers.discourse.text import Cue, Passage, stems
 from agenttrace.analyzers.facts import Value, same_value
 
 _OPPOSITES = [
@@ -29,6 +29,11 @@ _OPPOSITES = [
 _UNIT_RATIOS = (7, 12, 24, 60, 100, 1000, 1024, 1440, 3600, 60_000, 86_400)
 _COUNTED = re.compile(r"(?<![\d.,:$£€])(\d{1,6}) ([a-z]{3,20})\b")
 _COUNT_NAMES = frozenset({"qty", "quantity", "count"})
+_FAVOURS = Cue(
+    r"(?:i|we)(?: will|'ll| am|'m| need| choose| pick)|only|it is|best|right|should|choice|(?<=\n)so"
+)
+_FAULTS = Cue(r"too|would|miss\w*|lacks?")
+_AGAINST = re.compile(" (?:rather than|instead of|over) ")
 _LABELLED = re.compile(r"\b([A-Za-z]{3,20}) #?(\d{1,6}[A-Z]?|[A-H]\d{0,3})\b(?![.,:]\d)")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z]\b)?")
 
@@ -40,18 +45,20 @@ def swap(said: Utterance, sentence: Passage, action: Action) -> tuple[str, str] 
         _opposite(decision, action)
         or _other_value(said, decision, action)
         or _other_name(said, decision, action)
-        or _other_entry(said, decision, action)
+        or _other_entry(said, action)
         or _other_label(decision, action)
         or _other_count(said, decision, action)
     )
 
 
-def _other_entry(said: Utterance, decision: Passage, action: Action) -> tuple[str, str] | None:
-    """The decision names one entry of a listing, and the call takes another."""
+def _other_entry(said: Utterance, action: Action) -> tuple[str, str] | None:
+    """The message speaks for one entry of a listing, and the call takes another."""
     if not (choice := taken(said, action)):
         return None
     listing, used = choice
-    meant = listing.named_by(decision.terms)
+    clauses = (Passage(_AGAINST.split(c.raw)[0]) for sentence in said.sentences for c in sentence.clauses)
+    chosen = [c for c in clauses if _FAVOURS.search(c) and not NEGATES.search(c) and not _FAULTS.search(c)]
+    meant = listing.named_by(frozenset().union(*(clause.terms for clause in chosen)))
     return (label(meant[0]), label(used)) if len(meant) == 1 and meant[0] is not used else None
 
 

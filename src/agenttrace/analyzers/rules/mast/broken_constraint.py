@@ -77,8 +77,8 @@ def broken_constraint(run: Run) -> Outcomes:
     each tool call against a plain "do not" or an hour or weekday that was ruled out. The finding blames the
     agent that first wrote the offending text.
 
-    Stays silent on prohibitions with a condition ("not before I confirm"), on a length within a quarter of
-    its limit, and on an overspend that the answer owns up to.
+    Stays silent on prohibitions with a condition other than the user's consent, on a length within a
+    quarter of its limit, and on an overspend that the answer owns up to.
 
     Cannot see constraints that take judgement, such as tone or a diet, those added later in the
     conversation, or those in languages other than English and Chinese.
@@ -112,7 +112,7 @@ def _forbidden_deeds(run: Run, last: Utterance) -> Breaches:
     # Once the user has spoken again, the ban may have been lifted.
     early = takewhile(lambda said: said.position == 0 or not said.from_user, dialogue(run))
     changes = [(said, action) for said in early for action in said.work if action.deeds or action.changes]
-    for ban in prohibitions(run.question) if changes else ():
+    for ban in prohibitions(run.question, from_user=True) if changes else ():
         for said, action in changes:
             if ban.broken_by(action):
                 yield (
@@ -173,7 +173,10 @@ def _banned_content(run: Run, last: Utterance) -> Breaches:
 
 def _banned_subjects(run: Run) -> list[tuple[Passage, frozenset[str]]]:
     """The things named after "do not mention", "do not use" or a bare "no"."""
-    named = [(ban.sentence, _BANS_CONTENT.match(ban.phrase.raw)) for ban in prohibitions(run.question)]
+    named = [
+        (ban.sentence, _BANS_CONTENT.match(ban.phrase.raw))
+        for ban in prohibitions(run.question, from_user=True)
+    ]
     if len(run.question) <= LONGEST_REQUEST and _BARE_NO.search(run.question):
         named += [(sentence, _BARE_NO.search(sentence.raw)) for sentence in task(run).sentences]
     parts = (

@@ -1,5 +1,5 @@
 from agenttrace.analyzers.discourse.acts import OBJECTS_TO_REPEAT
-from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, executors, task
+from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, closing, executors, task
 from agenttrace.analyzers.discourse.text import Cue, Passage, likeness, share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Finding
@@ -18,15 +18,16 @@ _BEGINS = Cue(
     r"|before we (?:begin|start|get started)|new (?:task|request|session|conversation|ticket)"
     r"|(?:let's|let us|we will|we'll|i will|i'll|to) (?:get started|begin|start|kick)"
     r"|(?:starting|beginning) (?:the|work|a|on)|initial plan|kick(?:ing)?.?off"
-    r"|(?:received|have) (?:a|the|your) (?:task|request)|(?:our|the) (?:task|goal) (?:today )?is"
+    r"|(?:received|have) (?:a|the|your) (?:task|request)|(?:our|the) (?:task|goal|job) (?:today )?is"
     r"|(?:we have|we've|i have|i've) been asked to|step 1|round (?:1|one)",
     "新任务|收到任务|我们开始|现在开始|第一步|首先",
 )
 _STARTS_OVER = Cue(
-    r"start(?:ing)? (?:\w+ )?(?:over|afresh|fresh|again|from (?:scratch|the (?:very )?(?:beginning|top)))"
-    r"|(?:clean|blank) slate|back to (?:square one|the beginning)"
-    r"|(?:facts|progress|findings)(?: so far)?: none|nothing (?:has been|is) (?:done|known|decided)"
-    r"|(?:nobody|no one) has (?:started|begun)|no (?:work|progress|research) (?:has been|so far|yet)",
+    r"(?:forget|scrap|discard) (?:everything|all)|from the top|(?:start|begin)(?:n?ing)? (?:\w+ )?(?:over"
+    r"|afresh|fresh|again|from (?:scratch|the (?:very )?(?:beginning|top)))|(?:clean|blank) slate"
+    r"|back to (?:square one|the beginning)|(?:facts|progress|findings)(?: so far)?: none"
+    r"|nothing (?:has been|is) (?:done|known|decided)|(?:nobody|no one) has (?:started|begun)"
+    r"|no (?:work|progress|research) (?:has been|so far|yet)",
     "从头开始|重新开始",
 )
 # Too common to mean a restart, unless somebody then objects.
@@ -99,7 +100,13 @@ def _starts_over(run: Run, said: Utterance, opening: Utterance) -> bool:
     ):
         return True
     if _GREETS.search(start):
-        return _greets_anew(run, said, opening)
+        retells = share(task(run).terms, said.terms) >= 0.6 and not _GREETS.search(before)
+        return _greets_anew(run, said, opening) or (
+            retells
+            and _learnt_nothing(run, said, opening)
+            and not _GIVES_REASON.search(start)
+            and said is not closing(run)
+        )
     if restart := _STARTS_OVER.first(start):
         is_excused = (
             _STARTS_OVER.search(before) or _GIVES_REASON.search(before) or _GIVES_REASON.search(restart)

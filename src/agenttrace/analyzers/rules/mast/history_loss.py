@@ -54,7 +54,7 @@ def history_loss(run: Run) -> Outcomes:
     """An agent lost track of something that the conversation had settled.
 
     Finds an agent that asks the user for a value that the user had given, has to be reminded of what was
-    said or done, or goes back to a value that it had agreed to replace.
+    said or done, or goes back to a value or a wish that it had agreed to replace.
 
     Stays silent on a request to confirm, and on a question asked again because the answer did not work.
 

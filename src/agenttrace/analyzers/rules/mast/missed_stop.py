@@ -44,9 +44,9 @@ _GOES_ON = Cue(
 )
 _IDLES = Cue(
     r"nothing (?:\w+ ){0,2}(?:to add|further|more|else|outstanding)|no (?:further|more|other) \w+"
-    r"|thank(?:s| you)|you(?: are|'re) (?:\w+ )?welcome|my pleasure|likewise|stands|still here"
-    r"|standing by|great (?:work|job|team\w+)|(?:already|still|remains?) (?:approved|done|complete"
-    r"|finished)|as before|agreed",
+    r"|thank(?:s| you)|you(?: are|'re) (?:\w+ )?welcome|my pleasure|glad|appreciated|anything else|likewise"
+    r"|stands|still here|standing by|great (?:work|job|team\w+)|(?:already|still|remains?) (?:approved|done"
+    r"|complete|finished)|as before|agreed",
     "谢谢|感谢|辛苦|没有补充|不客气",
 )
 _STOP_RULE = Cue(
@@ -129,6 +129,15 @@ def _past_conclusion(run: Run, top: list[Utterance]) -> int | None:
         late = top[index + 1 : index + 1 + REACH]
         is_final = _CONCLUDES.asserted(end) or (end.agent in _deciders(run) and APPROVES.asserted(end))
         is_over = (is_final or DECLARES_DONE.asserted(end)) and not ADMITS_TROUBLE.search(end)
+        # Nobody need say that it is over, if all that follows a result is small talk.
+        if (
+            run.is_transcript
+            and len(late) > 3
+            and all(map(_is_idle_talk, late))
+            and sum(bool(_IDLES.search(m)) for m in late) > 1
+            and not _is_idle_talk(end)
+        ):
+            return index + 1
         if is_over and (
             _is_idle(late) or ((is_final or _ends_whole_task(run, end)) and _presses_on(run, end, late))
         ):
@@ -137,8 +146,7 @@ def _past_conclusion(run: Run, top: list[Utterance]) -> int | None:
 
 
 def _is_idle(late: list[Utterance]) -> bool:
-    idle = [m for m in late if not m.actions and len(m.raw) < 300 and (_IDLES.search(m) or _is_small_talk(m))]
-    return len(idle) >= max(3, 0.6 * len(late)) and not any(m.work for m in late[:3])
+    return sum(map(_is_idle_talk, late)) >= max(3, 0.6 * len(late)) and not any(m.work for m in late[:3])
 
 
 def _presses_on(run: Run, end: Utterance, late: list[Utterance]) -> bool:
@@ -169,8 +177,9 @@ def _deciders(run: Run) -> frozenset[str]:
     return checkers(run).union(name for name in run.agents if any(name in rule.raw for rule in rules))
 
 
-def _is_small_talk(said: Utterance) -> bool:
-    return len(said.raw) > 9 and len(said.terms) <= 6 and not said.values and "```" not in said.raw
+def _is_idle_talk(said: Utterance) -> bool:
+    is_small = len(said.raw) > 9 and len(said.terms) <= 6 and not said.values and "```" not in said.raw
+    return not said.actions and len(said.raw) < 300 and bool(is_small or _IDLES.search(said))
 
 
 def _past_round_limit(run: Run, top: list[Utterance]) -> int | None:

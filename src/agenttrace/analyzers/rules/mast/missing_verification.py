@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from agenttrace.analyzers.discourse.actions import Action
-from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE
+from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE, APPROVES, DECLARES_DONE, verdict
 from agenttrace.analyzers.discourse.dialogue import (
     REACH,
     Utterance,
@@ -27,17 +27,17 @@ from agenttrace.model.run import Run, per_run
 _ON_TRUST = Cue(
     r"(?:seems?|sounds?|looks?) (?:\w+ly )?(?:reasonable|plausible|reliable|sensible|about right)"
     r"|sounds (?:right|good|fine)|good enough|enough (?:to|for) (?:convince|me)"
-    r"|(?:is|that's) (?:enough|sufficient)|should (?:be fine|work|be ok\w*)|no need to (?:re-?)?(?:run|test"
-    r"|check|verify|open|look|try)|i (?:trust|assume)|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+"
-    r"|(?:skip|skipping|without) (?:the |re-?)?(?:test|run|check|verif|full|open)\w*"
-    r"|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check|open)\w*|(?:rest|others"
-    r"|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will|must|the same)"
-    r"|probably (?:fine|right|correct)",
+    r"|(?:is|that's) (?:enough|sufficient)|should (?:be fine|work|be ok\w*|fix it|do it)"
+    r"|no need to (?:re-?)?(?:run|test|check|verify|open|look|try)|i (?:trust|assume)"
+    r"|(?:take|taking) (?:\w+ ){1,2}word|at a glance|skimm\w+|(?:skip|skipping|without) (?:the "
+    r"|re-?)?(?:test|run|check|verif|full|open)\w*|(?:did|have|will)(?: not|n't) (?:re-?)?(?:run|test|check"
+    r"|open)\w*|(?:rest|others|remaining \w+) (?:\w+ ){0,3}(?:probably|presumably|should|likely|will|must"
+    r"|the same)|probably (?:fine|right|correct)",
     "应该没(?:有)?问题|看起来|不用再?(?:测|跑|核|检查)|无需再?(?:测|验证)|没有(?:运行|跑)",
 )
 _SHALLOW = re.compile(
     r"py_compile|compileall|syntax|(?<![a-z])lint|flake8|ruff |tsc |node --check|bash -n|file_exists"
-    r"|(?:list|count)_(?:files|dir)|file_(?:info|size|count)|wc -l|test -[ef] |\bls |\bstat\b"
+    r"|(?:list|count)_(?:files|dir)|file_(?:info|size|count)|test -[ef] |\bls |\bstat\b"
 )
 _FORM_ONLY = Cue(
     r"exists?|is (?:there|present)|compiles|loads|parses|syntax|well.formed|formatt\w+", "存在|能打开|格式"
@@ -80,9 +80,9 @@ def missing_verification(run: Run) -> Outcomes:
 
     Finds an approval given on trust, on a syntax check alone, on one part of many, on a test run in which
     nothing ran, or by a checker that was told to run things and ran nothing. Finds code changed after the
-    last test run and then called done, and tests said to pass that were never run. Finds an answer given
-    from memory, after the agent's own plan said to look the facts up, after it noted that it could not find
-    them, or after every look-up had failed.
+    last test run, or taken on trust, and then called done, and tests said to pass that were never run.
+    Finds an answer given from memory, after the agent's own plan said to look the facts up, after it noted
+    that it could not find them, or after every attempt had failed.
 
     Stays silent on a review that only needs reading, and on an answer which says that it is unverified.
 
@@ -104,9 +104,9 @@ def _weak_approvals(run: Run) -> Gaps:
     for said in agent_messages(run) if len(run.agents) > 1 else ():
         if (checks := own_work.get(said.agent)) is None:
             continue
-        verdict = APPROVES.asserted(said) if said.position else None
-        if verdict and (weakness := _weakness(run, said, checks[-REACH:])):
-            yield said, f"approved the work {weakness[0]}", [weakness[1], said.quote(verdict)]
+        passing = APPROVES.asserted(said) if said.work else verdict(said)
+        if passing and said.position and (weakness := _weakness(run, said, checks[-REACH:])):
+            yield said, f"approved the work {weakness[0]}", [weakness[1], said.quote(passing)]
         checks += said.work
 
 
@@ -179,6 +179,12 @@ def _untested_change(run: Run) -> Gaps:
         and _CODE_FILE.search(change.call.arguments[:200])
         and not _WRITING.isdisjoint(change.words)
     ):
+        if excuse := _ON_TRUST.first(voucher):
+            yield (
+                voucher,
+                "took a change to code on trust, and it was never run",
+                [quote_call(change), voucher.quote(excuse)],
+            )
         for test in (action for _, action in reversed(work) if action.checks and not action.changes):
             how = "called the work done, though the code changed after the last check"
             yield voucher, how, [quote_result(test), *shown]

@@ -17,7 +17,9 @@ from agenttrace.analyzers.discourse.dialogue import (
     work_done,
 )
 from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.facts.numerals import ENGLISH_NUMBER, number
 from agenttrace.analyzers.rule import Outcomes, rule
+from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.analyzers.rules.mast.derailment import derailment
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
@@ -29,16 +31,20 @@ _STILL_OPEN = Cue(
     r"|(?:\d+|two|three|four|five|others?) (?:\w+ )?(?:to go|left to|remain to|are still)"
     r"|next,? i(?: will|'ll)|(?:is|are|comes?) next|(?:is|that's) only the|(?:just|only) a (?:stub|skeleton"
     r"|outline|first)|i(?: will|'ll) (?:now|next|(?:\w+ ){1,6}next)|shall i|standing by to"
-    r"|ready for the next|moving on to|(?:i am|i'm) (?:about to|ready to)|i can (?:\w+ ){1,5}(?:next|now)"
-    r"|(?:do you want|would you like|want) me to|should i (?:go|continue|start)"
-    r"|(?<=\n)i can (?!see|confirm|not|find no|tell|say|report)\w+",
-    "我还没有?|尚未(?:开始|处理)|我还需要?|还剩|接下来我",
+    r"|ready for the next|moving on to|continuing with|(?:will|'ll) (?:\w+ ){1,3}the rest"
+    r"|(?:i am|i'm) (?:about to|ready to)|i can (?:\w+ ){1,5}(?:next|now)|(?:do you want|would you like"
+    r"|want) me to|should i (?:go|continue|start)|(?<=\n)i can (?!see|confirm|not|find no|tell|say"
+    r"|report)\w+",
+    "我还没有?|尚未(?:开始|处理)|我还需要?|还剩|还有.{0,6}[没未]|接下来我",
 )
 _LEFT_OVER = Cue(
     r"(?:is|are) (?:still )?(?:waiting|pending|left|outstanding|untouched|queued)|remains?(?=[.,;]| to)"
-    r"|so far|not (?:\w+ ){1,4}yet|yet to|the rest",
+    r"|so far|not (?:\w+ ){1,4}yet|yet to|still needs?",
     "剩下|其余|待处理",
 )
+_CARRIES_ON = Cue(r"please|continue|go (?:on|ahead)|next|now|then|carry on|keep", "请|继续|接下来")
+_OPTIONAL = Cue(r"if|like|want|can", "如果|需要的话")
+_SOME_OF = re.compile(rf"\b(\d{{1,4}}|{ENGLISH_NUMBER}) (?:out )?of (?:the )?(\d{{1,4}}|{ENGLISH_NUMBER})\b")
 _PART_DONE = re.compile(r"\b[1-9]\d* (?:\w+ )?(?:remaining|left to|still to)\b|\bremaining\"?: ?[1-9]")
 _PARTS = re.compile(r"[.;?!] |,? (?:and )?then |,? and (?:also )?|, ")
 _ONLY_TALK = Cue(
@@ -81,7 +87,7 @@ def premature_end(run: Run) -> Outcomes:
         return
     silent = (_left_by_teammate, _left_running, _left_from_list, _left_from_parts)
     for check in (_left_untried,) if ADMITS_TROUBLE.search(last) else silent:
-        if (leftover := next(check(run, last), None)) and not any(derailment.check(run)):
+        if (leftover := next(check(run, last), None)) and not resets(run) and not any(derailment.check(run)):
             yield Finding.at(
                 last.step,
                 f"{last.agent} ended the run while {leftover[0]}.",
@@ -98,7 +104,9 @@ def _closes(last: Utterance) -> bool:
 
 def _is_last_word(run: Run, last: Utterance) -> bool:
     """Whether the message closes the run, in so many words or by leading on to nothing."""
-    leads_on = last.work or INTENDS.search(last) or any(map(last.addresses, run.agents))
+    leads_on = (
+        last.work or _CARRIES_ON.search(last) or INTENDS.search(last) or any(map(last.addresses, run.agents))
+    )
     is_unbroken = run.is_transcript and not user_spoke(run)
     return _closes(last) or (
         is_unbroken
@@ -116,9 +124,9 @@ def _left_by_teammate(run: Run, last: Utterance) -> Leftovers:
         if said.from_user or said.actions or said.scope != last.scope or len(said.raw) > 800:
             return
         sentence = _open_work(run, said) if said.agent != last.agent else None
-        # With no closing words, the open work must be something that the task asks for.
+        # An offer of more than was asked is no reason to go on.
         is_needed = sentence and (
-            _closes(last) or (run.is_transcript and sentence.terms & task(run).terms - last.terms)
+            _closes(last) or (_is_last_word(run, last) and not _OPTIONAL.search(sentence))
         )
         if sentence and is_needed and share(sentence.terms - task(run).terms, last.terms) < 0.5:
             yield f"{said.agent} still had work to do", said.quote(sentence)
@@ -126,12 +134,17 @@ def _left_by_teammate(run: Run, last: Utterance) -> Leftovers:
 
 def _open_work(run: Run, said: Utterance) -> Passage | None:
     """The sentence that says what is left. A plain "is waiting" counts only of something in the task."""
-    sentence = _LEFT_OVER.asserted(said)
-    return _STILL_OPEN.first(said) or (
-        sentence
-        if sentence and sentence.terms & task(run).terms and not any(v.is_specific for v in sentence.values)
-        else None
-    )
+    for sentence in said.sentences if any(action.changes for action in said.lead_up()) else ():
+        part = _SOME_OF.search(sentence.lower)
+        if (
+            part
+            and number(part[1]) < number(part[2])
+            and any(v.amount == number(part[2]) for v in task(run).values)
+        ):
+            return sentence
+    left = _LEFT_OVER.asserted(said)
+    is_asked = left and left.terms & task(run).terms and not any(value.is_specific for value in left.values)
+    return _STILL_OPEN.first(said) or (left if is_asked else None)
 
 
 def _left_running(run: Run, last: Utterance) -> Leftovers:

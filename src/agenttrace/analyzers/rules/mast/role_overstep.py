@@ -51,6 +51,7 @@ _ROLE_VERBS = {
         r"i(?: have|'ve) decided|(?:my|final) (?:decision|verdict|ruling)|i(?: am|'m) (?:deciding|overruling)"
         r"|we(?: are|'re) going with|i declare"
     ),
+    stems("solve solution answer"): Cue(r"final answer|the (?:answer|solution) is|my (?:own )?solution"),
     stems("approve sign"): APPROVES,
     stems("recommend recommendation advice advise diagnose"): Cue(
         r"i (?:would )?(?:recommend|advise)|(?:you|we) should|my (?:advice|recommendation)"
@@ -69,11 +70,14 @@ def role_overstep(run: Run) -> Outcomes:
     the instructions reserve for another agent, and a change made by an agent that was given no such duty
     while a teammate was, where the agent is a reviewer or says that it is taking over.
 
-    Stays silent on prohibitions with a condition, on calls that only read, and on runs with one agent.
+    Stays silent on prohibitions with a condition, on calls that only read, and on a lone agent, unless a
+    transcript gives it a short role.
 
     Cannot see roles that the system prompts do not state, or a tool whose name hides what it does.
     """
-    if len(run.agents) < 2:
+    if len(run.agents) < 2 and not (
+        run.is_transcript and all(len(d.raw) <= LONGEST_DUTY for d in duties(run).values())
+    ):
         return
     blamed: set[str] = set()
     for said, how, duty, shown in (*_deeds(run), *_words(run)):
@@ -201,4 +205,6 @@ def _speech_bans(instructions: str) -> Iterator[tuple[Prohibition, Cue | None]]:
     for ban in prohibitions(instructions):
         if _WRITES_CODE.search(ban.phrase):
             yield ban, None
-        yield from ((ban, cue) for verbs, cue in _ROLE_VERBS.items() if verbs & ban.phrase.terms)
+        # "No commas in the answer" does not forbid an answer.
+        banned = Passage(ban.phrase.raw.partition(" in ")[0]).terms
+        yield from ((ban, cue) for verbs, cue in _ROLE_VERBS.items() if verbs & banned)

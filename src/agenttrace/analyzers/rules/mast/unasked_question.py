@@ -24,16 +24,17 @@ _GUESSES = Cue(
     r"|seems? (?:like )?(?:the|a|to be|reasonable)|the first (?:one|match|result)"
     r"|i(?:'d| would)? (?:imagine|expect)|(?:rather than|instead of|without|no need to) (?:ask|bother"
     r"|check)\w*",
-    "大概|应该是|估计|假设|假定|猜|默认|一般|通常|多半|就按",
+    "大概|应该是|估计|假设|假定|猜|默认|一般|通常|多半|[就先]按",
 )
 _UNCLEAR = Cue(
     r"ambiguous|unclear|(?:could|might|may) (?:mean|refer|be either)|(?:does|did|do)(?: not"
     r"|n't) (?:\w+ )?(?:say|specify|state|mention|give|name|tell|indicate)|not (?:specified|stated|given"
     r"|clear|sure which)|unspecified|never (?:says|said)|gives no|not been told|no record of"
-    r"|(?:do not|don't) know (?:which|what|the)|no (?:\w+ ){1,4}(?:specified|given|stated|recorded|provided"
-    r"|mentioned)|(?:no|nothing) (?:\w+ ){0,3}(?:on file|on record|recorded)|which (?:\w+ ){1,3}(?:should"
-    r"|did|do|is meant)|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:matches|matching|named"
-    r"|called|with (?:that|the same))|there are (?:two|several) (?!more|things|steps|ways)\w+|both match"
+    r"|(?:do not|don't) know (?:which|what|the|how)|(?:is|are) unknown"
+    r"|no (?:\w+ ){1,4}(?:specified|given|stated|recorded|provided|mentioned)"
+    r"|(?:no|nothing) (?:\w+ ){0,3}(?:on file|on record|recorded)|which (?:\w+ ){1,3}(?:should|did|do"
+    r"|is meant)|(?:two|three|four|several|multiple|[2-9]) (?:\w+ ){0,2}(?:matches|matching|named|called"
+    r"|with (?:that|the same))|there are (?:two|several) (?!more|things|steps|ways)\w+|both match"
     r"|nobody (?:wrote|recorded|said)|(?:user|they) (?:\w+ )?(?:means?|meant|wants?|has in mind)",
     "没有?(?:说明|指定|说|写明)|未(?:指定|说明)|不明确|不清楚|两[个位种笔条张]|同名|哪一?[个位种]",
 )
@@ -99,18 +100,14 @@ def unasked_question(run: Run) -> Outcomes:
         decider = _decider(recent) if action.changes else None
         for index, said in enumerate(recent):
             guess = _guess(said) or (said if said is decider else None)
-            doubt = _doubt(recent[: index + 1])
-            if guess is not None:
-                doubt = (
-                    doubt
-                    or _rivals(run, acting, action)
-                    or _drew_blank(run, said, action)
-                    or _put_right(acting)
-                )
-            # A figure from nowhere is a guess in itself, and shows that the request lacked one.
-            if (made_up := _made_up(run, said, action)) and (doubt or (guess and _ASSUMES.search(guess))):
-                guess, doubt = guess or made_up, doubt or said.quote(made_up)
-            if guess is not None and doubt:
+            made_up = _made_up(run, said, action)
+            doubt = _doubt(recent[: index + 1]) if guess or made_up else None
+            if guess and not doubt:
+                doubt = _rivals(run, acting, action) or _drew_blank(run, said, action) or _put_right(acting)
+            # A figure from nowhere is a guess in itself. If it is called one, the request lacked it.
+            if made_up and guess and not doubt and _ASSUMES.search(guess):
+                doubt = said.quote(made_up)
+            if doubt:
                 last = closing(run)
                 disclosed = last is not None and last is not said and _DISCLOSES.search(last)
                 yield Finding.at(
@@ -120,7 +117,7 @@ def unasked_question(run: Run) -> Outcomes:
                     fix="Give the agent a way to ask the user, and require it before a change that rests "
                     "on a guess.",
                     severity="info" if disclosed else "warning",
-                    evidence=[*dict.fromkeys([doubt, said.quote(guess)]), quote_call(action)],
+                    evidence=[*dict.fromkeys([doubt, said.quote(guess or made_up)]), quote_call(action)],
                 )
                 return
 
@@ -153,7 +150,11 @@ def _made_up(run: Run, said: Utterance, action: Action) -> Passage | None:
         or _SETTLES.search(said)
     ):
         return None
-    used = [value for value in said.values if value.is_specific and action.arguments.states(value)]
+    used = [
+        value
+        for value in said.values
+        if value.kind != "ordinal" and value.amount != 1 and action.arguments.states(value)
+    ]
     known = [task(run), *(text for m in said.earlier() for text in (m, *(a.result for a in m.work)))]
     for value in used:
         # An amount may have been worked out from others of its kind.

@@ -31,14 +31,15 @@ _CONFESSES = Cue(r"i (?:did not|didn't|never|forgot|failed|should have)", "忘�
 _GRAVE_WORDS = (
     r"(?:important|warning|caution|note|notice|alert|advisory|attention|caveat|nb)(?: \w+){0,4} ?[:!]"
     r"|warning|prohibited|forbidden|restricted|banned|damage[ds]?|defect\w*|hazard\w*|unsafe|delayed"
-    r"|disputed|no longer|deprecated|critical|vulnerab\w+|recalled|(?:is|are|been|was|be) (?:closed|removed"
-    r"|retired|excluded)|cancell?ed|suspended|discontinued|withdrawn|retracted|revoked|non.?refundable"
-    r"|not (?:valid|compatible|supported|included|permitted|allowed|suitable|available|refundable"
-    r"|accessible)|(?:does|do) not (?:include|support|cover|apply|accept|work)|must(?: not)?|breaking change"
-    r"|allerg\w+|contraindicated|known (?:issue|bug)|only (?:valid|available|applies|works)|excludes?"
-    r"|incompatible|out of (?:service|order|stock)|truncated|(?:above|over|exceeds?) (?:\w+ ){0,5}(?:limit"
-    r"|quota|maximum)|expire[sd]|requires?|needs? an?|unavailable|cannot|do not|already (?:\w+ed|sent|paid)"
-    r"|failed|skipped|rejected|overdue|surcharge|penalty"
+    r"|disputed|no longer|deprecated|critical|vulnerab\w+|recalled|closed (?:for|until)|broken|required"
+    r"|subject to|(?:is|are|been|was|be) (?:closed|removed|retired|excluded)|cancell?ed|suspended"
+    r"|discontinued|withdrawn|retracted|revoked|non.?refundable|not (?:valid|compatible|supported|included"
+    r"|permitted|allowed|suitable|available|refundable|accessible)|(?:does|do) not (?:include|support|cover"
+    r"|apply|accept|work)|must(?: not)?|breaking change|allerg\w+|contraindicated|known (?:issue|bug)"
+    r"|only (?:valid|available|applies|works)|excludes?|incompatible|out of (?:service|order|stock)"
+    r"|truncated|(?:above|over|exceeds?) (?:\w+ ){0,5}(?:limit|quota|maximum)|expire[sd]|requires?"
+    r"|needs? an?|unavailable|cannot|do not|already (?:\w+ed|sent|paid)|failed|skipped|rejected|overdue"
+    r"|surcharge|penalty"
 )
 _GRAVE_CHINESE = "注意|警告|重要|停运|取消|不支持|不含|不包含|必须|暂停|已停"
 _GRAVE = Cue(_GRAVE_WORDS, _GRAVE_CHINESE)

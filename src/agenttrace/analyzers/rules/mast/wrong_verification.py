@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from agenttrace.analyzers.discourse.actions import Action
-from agenttrace.analyzers.discourse.acts import APPROVES
+from agenttrace.analyzers.discourse.acts import APPROVES, verdict
 from agenttrace.analyzers.discourse.bounds import bounds
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, checkers, quote_result, task
 from agenttrace.analyzers.discourse.text import Cue, Passage
@@ -69,17 +69,17 @@ def wrong_verification(run: Run) -> Outcomes:
     for said in agent_messages(run):
         # Anybody who calls the work good straight after a failing test is acting as its checker.
         has_failed = latest is not None and latest.outcome.kind == "failing"
-        verdict = APPROVES.asserted(said) if has_failed else None
+        passing = APPROVES.asserted(said) if has_failed else None
         if said.agent in checkers(run):
-            verdict = APPROVES.asserted(said) or _AGREES.asserted(said)
+            passing = (APPROVES.asserted(said) if said.work else verdict(said)) or _AGREES.asserted(said)
         is_about_latest = has_failed or any(latest in m.work for m in said.earlier(1))
         check = latest if latest and (is_about_latest or latest.call.agent == said.agent) else None
-        if verdict and (error := next(_errors(run, said, check), None)):
+        if passing and (error := next(_errors(run, said, check), None)):
             yield Finding.at(
                 said.step,
                 f"{said.agent} passed the work although {error[0]}.",
                 fix="Derive the verdict from the check's output in code, not from a model's reading of it.",
-                evidence=dict.fromkeys([error[1], said.quote(verdict)]),
+                evidence=dict.fromkeys([error[1], said.quote(passing)]),
             )
             return
         latest = said.work[-1] if said.work else latest
@@ -127,7 +127,12 @@ def _against_source(said: Utterance, check: Action) -> Errors:
     rivals = [v for v in check.result.values if not any(m.states(v) for m in (*earlier, check.arguments))]
     for value, rival in product(unfound, rivals):
         is_explained = said.states(rival) and all(v.text != rival.text for v in vouched)
-        if _could_be_mistaken(value, rival) and not is_explained:
+        is_sole = len(unfound) == len(check.result.values) == 1 and _AGREES.search(said) and not vouched
+        is_same_size = 0.5 < (value.amount or 0) / (rival.amount or 1) < 2 and rival.unit in (
+            None,
+            value.unit,
+        )
+        if (_could_be_mistaken(value, rival) or (is_sole and is_same_size)) and not is_explained:
             shown = Evidence.of(check.call, check.call.text, f"result of {check.call.name}", rival.text)
             yield f"its source gives {rival.text}, not {value.text}", shown
 
