@@ -28,6 +28,8 @@ def trace():
         "audit --json scores.csv --scores scores.csv traces",
         "show last traces -o traces/run.json",
         "report . --json traces/run.json",
+        "report traces/run.json -o traces/run.json",
+        "report traces --scores scores.csv -o scores.csv",
         "compare traces --baseline single --json traces/run.json",
         "experiment --json scores.csv scores.csv --model none",
     ],

@@ -151,7 +151,7 @@ def test_the_widest_period_works(traces):
         ("--tz Mars/Olympus", "not a time zone"),
         ("--tz Europe", "not a time zone"),
         ("-o report.pdf", "must end in one of .html, .md, .csv, .json"),
-        ("-o nowhere/report.md", "there is no folder nowhere"),
+        ("-o nowhere/report.md", "there is no folder for nowhere/report.md"),
         ("", "there is no store"),
     ],
 )

@@ -104,7 +104,7 @@ def _note_skipped(skipped: Sequence[Skipped]) -> None:
     for item in skipped[:_LISTED_SKIPS]:
         note(f"Skipped {item}")
     if len(skipped) > _LISTED_SKIPS:
-        note(f"Skipped {len(skipped) - _LISTED_SKIPS} more; --json lists them all.")
+        note(f"Skipped {len(skipped) - _LISTED_SKIPS} more; `agenttrace audit --json` lists them all.")
 
 
 def _cores() -> int:

@@ -14,6 +14,7 @@ import click
 
 from agenttrace.analyzers.trends.periods import DAY, WEEK, Period
 from agenttrace.cli import options
+from agenttrace.cli.outputs import check_target
 from agenttrace.model.findings import Severity
 
 if TYPE_CHECKING:
@@ -142,8 +143,7 @@ def _check_output(path: Path) -> None:
     """Before the analysis, which can take minutes."""
     if path.suffix.lower() not in _EXTENSIONS:
         raise click.BadParameter(f"{path} must end in one of {', '.join(_EXTENSIONS)}", param_hint="-o")
-    if not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {path.parent}", param_hint="-o")
+    check_target(click.get_current_context(), path)
 
 
 def _other_days(location: str, period: Period) -> set[date]:
