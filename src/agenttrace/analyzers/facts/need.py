@@ -143,6 +143,17 @@ def _is_answered_otherwise(ask: Ask, candidates: list[Mention], exchange: Exchan
     """Whether the reply answers with another kind of value, or with one worked out from the missing one."""
     best = candidates[0]
     said = [m for m in exchange.reply.mentions[:20] if not is_echo(m.value, exchange)]
+    if (
+        exchange.distilled
+        and len(exchange.asks) == 1
+        and any(
+            (m.value.kind == "name") == (best.value.kind == "name")
+            and not is_echo(m.value, exchange)
+            and not exchange.origins(m)
+            for m in (*said, *exchange.reply.names[:20])
+        )
+    ):
+        return True  # With one thing asked, a new value is the answer, and is for the other rules.
     loose = {word.lower() for word in LOOSE_AMOUNT.findall(exchange.reply.text)}
     if best.value.amount and any(
         all(word not in text.text.lower() for text in (exchange.brief, *exchange.sources)) for word in loose

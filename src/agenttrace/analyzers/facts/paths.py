@@ -55,7 +55,7 @@ def needed_paths(run: Run) -> list[FactPath]:
         if (
             fact
             and (outcome.basis, outcome.state) == ("asked", "carried")
-            and not fact.written_in(team[-1].reply)
+            and not locate(fact.text, [team[-1].reply])
         ):
             continue
         if fact and not (fact.value and any(same_value(fact.value, value) for value in wrong)):

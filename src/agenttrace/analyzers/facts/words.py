@@ -36,8 +36,7 @@ _CHINESE_KNOWN = re.compile(
 
 def terms(text: str) -> Terms:
     """Stems of English words and pairs of Chinese characters, with synonyms merged."""
-    # No word spans a space, so the pieces between spaces, which mostly repeat, are read once each.
-    return frozenset().union(*map(_terms_of_piece, text.split()))
+    return frozenset().union(*map(_terms_of_word, _WORD.findall(text)))
 
 
 def size(found: Terms) -> float:
@@ -52,11 +51,6 @@ def share(part: Terms, within: Terms) -> float:
 
 def wordy(found: Terms) -> Terms:
     return frozenset(term for term in found if not term.isdigit())
-
-
-@lru_cache(maxsize=50_000)
-def _terms_of_piece(piece: str) -> tuple[str, ...]:
-    return tuple(term for word in _WORD.findall(piece) for term in _terms_of_word(word))
 
 
 @lru_cache(maxsize=50_000)
