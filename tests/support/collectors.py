@@ -82,16 +82,22 @@ class Load:
     """Clients that send traces across a midnight to `endpoints`, and retry as exporters do."""
 
     SPANS = 10
+    AHEAD = 50
+    """How far the clients run on past what was waited for, so that a slow machine gets no more to check."""
 
     def __init__(self, endpoints, clients=3):
         self.endpoints = endpoints
         self.sent, self.acknowledged = [], []
         self._numbers = itertools.count(1)
+        self._target = 0
         self._stop = threading.Event()
         self._threads = [threading.Thread(target=self._send) for _ in range(clients)]
 
     def _send(self):
         while not self._stop.is_set():
+            if len(self.acknowledged) >= self._target + self.AHEAD:
+                self._stop.wait(0.02)
+                continue
             trace = next(self._numbers)
             spans = [
                 span(trace, n, MIDNIGHT + (n - 5) * SECOND, {"text": f"{trace}/{n} " * 40})
@@ -111,8 +117,8 @@ class Load:
                         continue
 
     def wait_for_more(self, count):
-        target = len(self.acknowledged) + count
-        wait_until(lambda: len(self.acknowledged) >= target)
+        self._target = len(self.acknowledged) + count
+        wait_until(lambda: len(self.acknowledged) >= self._target)
 
     def check(self, store):
         """Every span that was acknowledged before this call is in the store, once and whole."""
