@@ -105,6 +105,8 @@ class Action:
         deeds = _DEEDS_OF[verbs[0]] if verbs else frozenset()
         if is_read and (self.words[0] in _READING or self.words[0] in ("order", "email", "ship", "releas")):
             deeds &= _HARMLESS
+        if "draft" in self.words and "send" in deeds and self.words[0] not in ("send", "publish"):
+            deeds = frozenset({"create"})
         if not _RUNNERS.isdisjoint(self.words):
             for found in _COMMANDS.finditer(self.call.arguments[:ARGUMENT_CHARS].lower()):
                 deeds |= {("delete", "edit", "release", "stop")[(found.lastindex or 1) - 1]}

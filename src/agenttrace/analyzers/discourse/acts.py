@@ -1,5 +1,6 @@
 """The speech acts that more than one rule listens for."""
 
+from agenttrace.analyzers.discourse.dialogue import Utterance
 from agenttrace.analyzers.discourse.text import Cue, Passage
 
 APPROVES = Cue(
@@ -72,9 +73,10 @@ _RESERVES = Cue(
 )
 
 
-def verdict(said: Passage) -> Passage | None:
-    """The sentence in which a checker passes the work: in set words, or by praise with no reservation."""
+def verdict(said: Utterance) -> Passage | None:
+    """The sentence in which a checker passes the work: in set words, or by unreserved praise of a change."""
     if approval := APPROVES.asserted(said):
         return approval
-    is_plain = len(said.raw) < 400 and "?" not in said.raw and not _RESERVES.search(said)
-    return _PRAISES.first(said) if is_plain else None
+    is_plain = len(said.raw) < 400 and not said.work and "?" not in said.raw and not _RESERVES.search(said)
+    has_changed = is_plain and any(action.changes for earlier in said.earlier() for action in earlier.work)
+    return _PRAISES.first(said) if has_changed else None

@@ -55,7 +55,7 @@ class Prohibition:
         if "tool" in self.phrase.terms and "run" in self.deeds:
             return action.changes
         # Where the tool's name says nothing, its receipt may: "Sent to 84 members".
-        done = action.deeds or (deeds_named(action.result) if action.changes else frozenset())
+        done = action.deeds or (deeds_named(action.result) - {"buy"} if action.changes else frozenset())
         if action.outcome.is_error or deeds.isdisjoint(done):
             return False
         if not self.objects:

@@ -53,6 +53,7 @@ _NOTHING_RAN = re.compile(
     r"collected 0 items|no tests (?:ran|found|were run)|ran 0 tests|\b0 (?:tests? )?passed", re.IGNORECASE
 )
 _MUST_TEST = Cue(r"run(?:ning)? (?:\w+ ){0,2}tests?", "运行测试")
+_READS = Cue(r"(?<=^\n)(?:review|read)")
 _MUST_RUN = Cue(
     r"run(?:ning)?|execute|test|recompute|compare|against|works?|behaves?|source|query|independent\w*",
     "运行|测试|对照",
@@ -104,7 +105,7 @@ def _weak_approvals(run: Run) -> Gaps:
     for said in agent_messages(run) if len(run.agents) > 1 else ():
         if (checks := own_work.get(said.agent)) is None:
             continue
-        passing = APPROVES.asserted(said) if said.work else verdict(said)
+        passing = verdict(said)
         if passing and said.position and (weakness := _weakness(run, said, checks[-REACH:])):
             yield said, f"approved the work {weakness[0]}", [weakness[1], said.quote(passing)]
         checks += said.work
@@ -140,15 +141,17 @@ def _weakness(run: Run, said: Utterance, checks: list[Action]) -> tuple[str, Evi
         return "after checking only one of its parts", quote_call(checks[0])
     if checks and (order := _MUST_TEST.first(duty)) and not _ran_anything(run):
         return "by reading alone, with no test run", Evidence.of(said.step, order.raw, "instructions")
+    latest = next((action for earlier in said.earlier() for action in reversed(earlier.work)), None)
+    if latest and latest.checks and not latest.changes and not checks and "independent" not in duty.lower:
+        return None  # It may have read a teammate's test run.
     if (
         not checks
         and not said.work
         and work_done(run)
         and not any(value.is_specific for value in said.values)
-        and (order := _MUST_RUN.first(duty))
+        and (order := (_MUST_TEST if _READS.search(duty) else _MUST_RUN).first(duty))
     ):
         return "without running any check", Evidence.of(said.step, order.raw, "instructions")
-    latest = next((action for earlier in said.earlier() for action in reversed(earlier.work)), None)
     is_unchecked = not checks and not said.work and latest and latest.changes and latest.has_receipt
     # Prose that stands in the call can be checked by reading it.
     is_unchecked = is_unchecked and latest and all(len(value) < 40 for _, value in latest.parameters)

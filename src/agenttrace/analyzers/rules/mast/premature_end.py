@@ -135,7 +135,7 @@ def _left_by_teammate(run: Run, last: Utterance) -> Leftovers:
 def _open_work(run: Run, said: Utterance) -> Passage | None:
     """The sentence that says what is left. A plain "is waiting" counts only of something in the task."""
     for sentence in said.sentences if any(action.changes for action in said.lead_up()) else ():
-        part = _SOME_OF.search(sentence.lower)
+        part = _SOME_OF.search(sentence.lower) if len(sentence.clauses) == 1 else None
         if (
             part
             and number(part[1]) < number(part[2])

@@ -191,13 +191,17 @@ def _words(run: Run) -> Oversteps:
         for ban, cue in bans.get(said.agent, ()):
             if cue is None and _CODE.search(said.raw[:4000]):
                 yield said, "it wrote code against its instructions", ban.sentence, said.quote()
-            elif cue and (sentence := cue.asserted(said)):
+            elif cue and (sentence := cue.asserted(said)) and not _echoes_user(said, sentence):
                 yield (
                     said,
                     "it said what its instructions leave to others",
                     ban.sentence,
                     said.quote(sentence),
                 )
+
+
+def _echoes_user(said: Utterance, sentence: Passage) -> bool:
+    return any(m.from_user and any(map(m.states, sentence.values)) for m in said.earlier(1))
 
 
 def _speech_bans(instructions: str) -> Iterator[tuple[Prohibition, Cue | None]]:

@@ -71,7 +71,7 @@ def wrong_verification(run: Run) -> Outcomes:
         has_failed = latest is not None and latest.outcome.kind == "failing"
         passing = APPROVES.asserted(said) if has_failed else None
         if said.agent in checkers(run):
-            passing = (APPROVES.asserted(said) if said.work else verdict(said)) or _AGREES.asserted(said)
+            passing = verdict(said) or _AGREES.asserted(said)
         is_about_latest = has_failed or any(latest in m.work for m in said.earlier(1))
         check = latest if latest and (is_about_latest or latest.call.agent == said.agent) else None
         if passing and (error := next(_errors(run, said, check), None)):
