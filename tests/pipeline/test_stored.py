@@ -17,6 +17,7 @@ import pytest
 import agenttrace as library
 from agenttrace.analyzers import engine
 from agenttrace.analyzers.rule import Rule
+from agenttrace.ingest.formats import read_paths
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.findings import Finding
 from agenttrace.model.results import Label
@@ -70,6 +71,19 @@ def test_a_store_gives_what_the_same_files_give(traces):
     from_files = [run | {"source": "store"} for run in audit_json(*files)["runs"]]
     assert audit_json("--store", "store")["runs"] == from_files
     assert audit_json("--store", "store")["runs"] == from_files
+
+
+def test_a_second_instrumentors_stray_calls_count_once_and_lookalikes_stay_apart(ferry):
+    recorded = Path(__file__).parents[1] / "runs/data/wirings/langgraph_two_instrumentors-loss.otlp.jsonl.gz"
+    trace = ferry(start=MIDNIGHT)
+    call = next(span for span in trace.spans if span.name.startswith("chat"))
+    spans = [*read_paths([recorded]).spans, *trace.spans, replace(call, trace_id="f" * 32, parent_id=None)]
+    write(spans)
+    Path("all.json").write_text(json.dumps(otlp_json(spans)))
+    from_file = [run | {"source": "store"} for run in audit_json("all.json")["runs"]]
+    assert len(from_file) == 3
+    assert audit_json("--store", "store")["runs"] == from_file
+    assert audited()[1] == set()
 
 
 def test_only_new_and_changed_runs_are_analysed_again(traces, ferry):

@@ -13,7 +13,7 @@ from agenttrace.model.spans import Span
 _INPUT = ("llm.token_count.prompt", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 _OUTPUT = ("llm.token_count.completion", "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
 # The call's own span, and those of its HTTP requests.
-_MOST_SPANS = 4
+MOST_SPANS = 4
 _MOST_CANDIDATES = 32
 
 _Counts = tuple[int | None, int | None]
@@ -23,7 +23,7 @@ def homes_of_stray_calls(by_trace: Mapping[str, list[Span]]) -> dict[str, str]:
     """A stray's home holds another instrumentor's span with the same counts, around it in one process."""
     strays: dict[_Counts, list[Span]] = defaultdict(list)
     for spans in by_trace.values():
-        counted = [span for span in spans if any(_counts(span))] if len(spans) <= _MOST_SPANS else []
+        counted = [span for span in spans if any(_counts(span))] if len(spans) <= MOST_SPANS else []
         if len(counted) == 1 and not counted[0].parent_id:
             strays[_counts(counted[0])].append(counted[0])
     if not strays:

@@ -26,14 +26,14 @@ from agenttrace.settings import Settings
 from agenttrace.store import Store
 
 Entries = dict[str, msgspec.Raw]
-"""Encoded results by key. Traces that make no run are kept too, as None."""
+"""Encoded lists of results by key. Traces that make no run are kept too, with an empty one."""
 
 _FOLDER = "results"
 _MOST_FILES_A_DAY = 16
 _SOURCE_FOLDERS = ("analyzers", "ingest", "model", "otlp", "pipeline", "redaction", "store")
 _LIBRARIES = ("genai-prices", "google-re2", "networkx", "pystemmer")
 _decode_entries = msgspec.msgpack.Decoder(Entries).decode
-decode_result = msgspec.msgpack.Decoder(RunResult | None).decode
+decode_results = msgspec.msgpack.Decoder(list[RunResult]).decode
 
 
 def digest(*parts: object) -> str:

@@ -15,10 +15,11 @@ from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.results import RunResult
 from agenttrace.model.run import Run
 from agenttrace.model.spans import Skipped, Span, Telemetry
-from agenttrace.pipeline.cache import Entries, ResultCache, code_version, decode_result, digest
+from agenttrace.pipeline.cache import Entries, ResultCache, code_version, decode_results, digest
 from agenttrace.pipeline.executors import Executor, in_process
 from agenttrace.pipeline.job import Job, Progress, failure, no_progress, oldest_first, only_match
 from agenttrace.pipeline.result import Audit
+from agenttrace.pipeline.strays import to_read_together
 from agenttrace.store import Store
 
 SHARD_BYTES = 24 * 2**20
@@ -34,6 +35,8 @@ class _Group:
     trace_ids: tuple[str, ...]
     days: tuple[str, ...]
     bytes: int
+    is_one_run: bool = True
+    """False where only the spans can tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,36 +59,56 @@ class _Done(NamedTuple):
     skipped: list[Skipped]
 
 
+class _Analysis:
+    def __init__(self, store: Store, job: Job, execute: Executor, progress: Progress) -> None:
+        self.store, self.job, self.execute, self.progress = store, job, execute, progress
+        self.cache = ResultCache(store, job.settings)
+        self.skipped: list[Skipped] = []
+
+    def results(self, groups: list[_Group]) -> dict[_Group, list[RunResult]]:
+        found: dict[_Group, list[RunResult]] = {}
+        shards: list[_Shard] = []
+        # In the order that the store reads fastest.
+        groups = sorted(groups, key=lambda group: (group.days[0], group.trace_ids))
+        with _without_cycle_collection():
+            for day, of_day in groupby(groups, key=lambda group: group.days[0]):
+                cached, missing = self.cache.read(day), []
+                for group in of_day:
+                    if group.key in cached:
+                        found[group] = decode_results(cached[group.key])
+                    else:
+                        missing.append(group)
+                shards += _shards(self.store, self.job, day, missing)
+        return found | self._computed(shards) if shards else found
+
+    def _computed(self, shards: list[_Shard]) -> dict[_Group, list[RunResult]]:
+        groups = {group.key: group for shard in shards for group in shard.groups}
+        found = {}
+        self.cache.drop_other_versions()
+        self.progress("Analysing", 0, len(shards))
+        for done, (day, encoded, failed) in enumerate(self.execute(_analyse, shards), 1):
+            entries: Entries = {}
+            for key, value in encoded.items():
+                found[groups[key]] = runs = decode_results(value)
+                # A rule may have failed for a passing reason, so it gets another try next time.
+                if not any(gap.reason.startswith(_RULE_FAILED) for run in runs for gap in run.not_checked):
+                    entries[key] = msgspec.Raw(value)
+            self.cache.write(day, entries)
+            self.skipped += failed
+            self.progress("Analysing", done, len(shards))
+        return found
+
+
 def audit_store(
     store: Store, job: Job, execute: Executor = in_process, progress: Progress = no_progress
 ) -> Audit:
-    cache = ResultCache(store, job.settings)
-    results: list[RunResult] = []
-    skipped: list[Skipped] = []
-    shards: list[_Shard] = []
-    with _without_cycle_collection():
-        for day, groups in groupby(_groups(store, job), key=lambda group: group.days[0]):
-            cached, missing = cache.read(day), []
-            for group in groups:
-                if group.key not in cached:
-                    missing.append(group)
-                elif result := decode_result(cached[group.key]):
-                    results.append(result)
-            shards += _shards(store, job, day, missing)
-    if shards:
-        cache.drop_other_versions()
-        progress("Analysing", 0, len(shards))
-        for done, (day, encoded, failed) in enumerate(execute(_analyse, shards), 1):
-            entries: Entries = {}
-            for key, value in encoded.items():
-                result = decode_result(value)
-                results += [result] if result else []
-                # A rule may have failed for a passing reason, so it gets another try next time.
-                if not (result and any(gap.reason.startswith(_RULE_FAILED) for gap in result.not_checked)):
-                    entries[key] = msgspec.Raw(value)
-            cache.write(day, entries)
-            skipped += failed
-            progress("Analysing", done, len(shards))
+    analysis = _Analysis(store, job, execute, progress)
+    by_group = analysis.results(_groups(store, job))
+    if overlapping := to_read_together(by_group):
+        for group in chain.from_iterable(overlapping):
+            del by_group[group]
+        by_group |= analysis.results([_joined(groups) for groups in overlapping])
+    results = list(chain.from_iterable(by_group.values()))
     for result in results:
         result.source = store.location
     trace_ids = {result.id: result.trace_ids for result in results}
@@ -95,7 +118,7 @@ def audit_store(
         run = job.run_of([span for spans in by_trace.values() for span in spans]) if by_trace else None
         return only_match(run_id, [run] if run else [])
 
-    return Audit(oldest_first(results), sorted(skipped, key=str), load)
+    return Audit(oldest_first(results), sorted(analysis.skipped, key=str), load)
 
 
 def find_in_store(ref: str, store: Store, job: Job) -> Run:
@@ -107,7 +130,7 @@ def find_in_store(ref: str, store: Store, job: Job) -> Run:
 
 
 def _groups(store: Store, job: Job) -> list[_Group]:
-    """The runs that started in the job's period, in the order that the store reads fastest."""
+    """The runs that started in the job's period."""
     index = _index(store, job)
     ids = index["trace_id"]
     row_of = {trace_id: row for row, trace_id in enumerate(ids)}
@@ -120,7 +143,17 @@ def _groups(store: Store, job: Job) -> list[_Group]:
             key = digest([(ids[row], index["fingerprint"][row], job.labels.get(ids[row])) for row in rows])
             days = sorted({day for row in rows for day in index["days"][row]})
             groups.append(_Group(key, tuple(traces), tuple(days), sum(index["bytes"][row] for row in rows)))
-    return sorted(groups, key=lambda group: (group.days[0], group.trace_ids))
+    return groups
+
+
+def _joined(groups: Collection[_Group]) -> _Group:
+    return _Group(
+        key=digest(sorted(group.key for group in groups)),
+        trace_ids=tuple(sorted(trace_id for group in groups for trace_id in group.trace_ids)),
+        days=tuple(sorted({day for group in groups for day in group.days})),
+        bytes=sum(group.bytes for group in groups),
+        is_one_run=False,
+    )
 
 
 def _index(store: Store, job: Job) -> dict[str, list[Any]]:
@@ -166,8 +199,8 @@ def _analyse(shard: _Shard) -> _Done:
         by_trace = spans_by_trace(shard.store.read(trace_ids, days))
     for group in shard.groups:
         if spans := [span for trace_id in group.trace_ids for span in by_trace.pop(trace_id, ())]:
-            result = shard.job.result_of(spans)
-            packed = result if isinstance(result, Skipped) else _packed(result, spans)
+            runs = [spans] if group.is_one_run else spans_by_run(Telemetry(spans), shard.job.settings.run_key)
+            packed = _packed([shard.job.result_of(run) for run in runs], spans)
             if isinstance(packed, Skipped):
                 skipped.append(packed)
             else:
@@ -175,11 +208,13 @@ def _analyse(shard: _Shard) -> _Done:
     return _Done(shard.day, encoded, skipped)
 
 
-def _packed(result: RunResult | None, spans: list[Span]) -> bytes | Skipped:
-    """A user's rule can put anything in a finding, so the result is checked to read back."""
+def _packed(results: list[RunResult | Skipped | None], spans: list[Span]) -> bytes | Skipped:
+    """A user's rule can put anything in a finding, so the results are checked to read back."""
+    if failed := next((result for result in results if isinstance(result, Skipped)), None):
+        return failed
     try:
-        packed = msgspec.msgpack.encode(result)
-        decode_result(packed)
+        packed = msgspec.msgpack.encode(list(filter(None, results)))
+        decode_results(packed)
     except (TypeError, ValueError, OverflowError) as error:
         return failure(spans, error)
     return packed
