@@ -1,6 +1,5 @@
 """`agenttrace audit`."""
 
-from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -80,15 +79,12 @@ def _add_opinions(found: "Audit", job: "Job", model: str, max_cost: float | None
 
     from agenttrace.analyzers.judge import Judge
     from agenttrace.cli.common import note, progress_bar
+    from agenttrace.pipeline.judged import with_opinions
 
     judge = Judge(
         model, settings=job.settings, max_cost=max_cost, cache_dir=user_cache_path("agenttrace") / "judge"
     )
-    runs = [found.load(result.id) for result in found.runs]
-    note(str(judge.estimate(runs)))
-    done = count(1)
     with progress_bar() as progress:
-        opinions = judge.opinions(runs, lambda _: progress("Judging", next(done), len(runs)))
-    found.runs = [job.analyzer.analyze(run, opinions[run.id]) for run in runs]
+        found.runs = with_opinions(found, job, judge, note, progress).runs
     if judge.spent_usd is not None:
         note(f"The judge cost ${judge.spent_usd:,.4f}.")
