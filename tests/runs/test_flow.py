@@ -127,6 +127,16 @@ def test_a_reviewers_verdict_is_not_the_answer():
     assert (run.shape, run.answer, roles(run)["Critic"]) == ("review loop", TIMES, "reviewer")
 
 
+def test_the_agent_that_starts_the_run_and_briefs_others_leads_whatever_its_name():
+    trace = Trace()
+    with trace.agent("review_author", QUESTION) as lead:
+        with lead.delegate("scout", "Find the times.") as scout:
+            scout.say(TIMES)
+        lead.say("09:40")
+    run = trace.run()
+    assert (roles(run)["review_author"], run.answer) == ("planner", "09:40")
+
+
 def test_a_role_is_declared_on_the_span_or_in_the_settings():
     trace = Trace()
     speak(trace, "a", QUESTION, TIMES, role="sceptic")

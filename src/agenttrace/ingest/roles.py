@@ -44,7 +44,7 @@ def infer_roles(run: Run) -> None:
         if agent.role_declared:
             continue
         hint = role_in_name(name) or _role_in_instructions(agent)
-        if name in briefing and name == run.turns[0].agent and hint != "reviewer":
+        if name in briefing and name == run.turns[0].agent:
             agent.role = "planner"
         elif hint in ("reviewer", "judge", "aggregator") and (read[name] or name not in working):
             # A name alone misleads: a "change reviewer" that looks things up on request is a worker.

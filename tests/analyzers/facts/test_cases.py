@@ -24,5 +24,5 @@ def test_the_labelled_fault_is_the_only_alarm(case):
             assert evidence.label and evidence.mark in evidence.quote
 
 
-def test_every_rule_has_cases():
-    assert {rule for case in CASES for rule, _ in case.faults} == RULES
+def test_every_rule_that_can_alarm_has_cases():
+    assert {rule for case in CASES for rule, _ in case.faults} == RULES - {"fact-not-found"}

@@ -67,6 +67,9 @@ def test_needed_paths_hold_what_was_asked_for_once():
         ("Use loading dock F.", "Loading Dock F", True),
         ("Use loading dock G.", "Loading Dock F", False),
         ("Ask Maria Lopez.", "Maria Santos", False),
+        ("DTSTART:20260512T123000Z", "12 May 2026", True),
+        ("DTSTART:20260512T123000Z", "12:30", True),
+        ("DTSTART:20260512T123000Z", "00:30", False),
         ("No.", "no", True),
         ("I know.", "no", False),
         ("It costs $1.2M.", "1,200,000", True),
@@ -78,9 +81,21 @@ def test_states(text, expected, held):
 
 
 def test_a_fact_that_was_never_found_is_a_search_problem():
-    (finding,) = team(VAGUE, VAGUE, page="Eastmere library has 8 computers.").findings("handoff-loss")
+    trace = team(VAGUE, VAGUE, page="Eastmere library has 8 computers.")
+    (finding,) = trace.findings("fact-not-found")
+    assert not trace.findings("handoff-loss")
     assert finding.severity == "info"
     assert "search problem" in finding.message
+
+
+def test_the_answer_may_keep_the_result_of_a_sentence_and_drop_its_working():
+    trace = Trace()
+    with trace.agent("lead", "When can I next renew?") as lead:
+        with lead.delegate("scout", "Find when the member can next renew.") as scout:
+            scout.tool("records", {}, "Last renewal: 3 March 2026. Renewals must be 4 weeks apart.")
+            scout.say("Four weeks after 3 March, which is 31 March 2026.")
+        lead.say("From 31 March.")
+    assert not trace.result().alarms
 
 
 def test_a_gold_answer_makes_a_fact_needed():

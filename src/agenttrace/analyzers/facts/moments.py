@@ -16,6 +16,7 @@ _DATES = [
     re.compile(pattern, re.I | re.A)
     for pattern in (
         r"(?P<year>[12]\d{3})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!\d)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)(?=T\d{4})",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>0\d|1[0-2])(?![\d-])",
         r"(?P<day>\d\d?)(?P<either>[-/.])(?P<month>\d\d?)(?P=either)(?P<year>(?:19|20)\d\d|(?<=/)\d\d)(?!\d)",
         rf"{_DAY}(?: of |[ -])?{_MONTH}(?:(?:\.?,? |-){_YEAR})?",
@@ -33,6 +34,7 @@ _TIMES = [
         rf"(?P<hour>\d\d?)[:：](?P<minute>[0-5]\d)(?::[0-5]\d(?:[.,]\d+)?)?(?!\d){_HALF_DAY}?",
         rf"{_HOUR}(?:[. -](?P<minute>[0-5]\d|{ENGLISH_NUMBER}))?(?: o['’]clock)?{_HALF_DAY}",
         rf"{_HOUR} o['’]clock",
+        r"(?<=\d{8}T)(?P<hour>\d\d)(?P<minute>[0-5]\d)(?:[0-5]\d)?Z?(?!\d)",
         r"(?P<minute>half|quarter|five|ten|twenty) (?P<side>past|to(?:(?<=quarter to)"
         rf"|(?<=twenty to))) {_HOUR}{_HALF_DAY}?",
         rf"(?P<hour>{_ZH}) ?(?:点(?<!一点)|点(?=[半钟整])|(?<=十一)点|(?<=\d)时)"
@@ -73,7 +75,7 @@ def time_at(text: str, start: int) -> Value | None:
         hours = [hour % 12 + (0 if half.startswith(("am", "a.", "in the m")) else 12)]
     else:
         # Two digits and a colon are the 24-hour clock; "5:30" may be either half of the day.
-        hours = [hour] if hour > 9 and ":" in found[0] else [hour, hour + 12]
+        hours = [hour] if hour > 9 and (":" in found[0] or found[0][:4].isdecimal()) else [hour, hour + 12]
     minute *= -1 if (parts.get("side") or "").lower() == "to" else 1
     return Value("time", found[0], start, found.end(), minutes=tuple((h * 60 + minute) % 1440 for h in hours))
 

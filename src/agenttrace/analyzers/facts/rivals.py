@@ -59,9 +59,10 @@ def will_do(rival: Rival, ask: Ask, top: float, best: Mention | None, exchange: 
             and value.is_specific
         )
     is_contested = any(other.kinds for other in competing(rival.said, ask, exchange))
-    is_alike = value.dimension == best.value.dimension if value.unit else is_akin and value.amount
+    is_one_of_two = is_akin and (value.amount or (value.is_exact and len(exchange.asks) == 1))
+    is_alike = value.dimension == best.value.dimension if value.unit else is_one_of_two
     if exchange.distilled and is_alike and not is_contested:
-        return True  # Of two amounts that a worker gave, the answer may pick either.
+        return True  # Of two values that a worker gave, the answer may pick either.
     if top < FAIR_FIT or is_new or _WANTS_NEWEST.search(ask.text) or SUPERSEDED.search(best.statement.text):
         return True
     return size(rival.said.near & wanted) >= max(size((best.near | best.statement.label) & wanted), 1)

@@ -12,8 +12,8 @@ def handoff_loss(run: Run) -> Outcomes:
 
     The fact stood in the worker's tool results, and is in no spelling in the receiver's next prompt. It was
     needed if the brief or the question asks for it and the reply leaves that unanswered, if the code declares
-    it, or if it is the gold answer. A fact that the worker's tools never returned is a search problem, and
-    one that reached the answer by another route did no harm: both are `info`.
+    it, or if it is the gold answer. A fact that reached the answer by another route did no harm, and is
+    `info`. One that the worker's tools never returned is `fact-not-found`.
 
     Stays silent on detail that nobody asked for, on values that were respelt, rounded or converted, on
     superseded values, and on an honest "not found".
@@ -34,10 +34,7 @@ def handoff_loss(run: Run) -> Outcomes:
             continue
         if outcome.gap:
             yield NotChecked(outcome.gap)
-        elif fact is None:
-            if not stage.heard:
-                yield _never_found(outcome)
-        elif stage not in reported and (stage.agent, fact.text) not in reported:
+        elif fact and stage not in reported and (stage.agent, fact.text) not in reported:
             recovered = (
                 outcome.basis != "declared" and final is not None and bool(fact.written_in(final.reply))
             )
@@ -84,19 +81,3 @@ def _other_side(outcome: Outcome) -> Evidence:
     if outcome.state == "cut in transit" and handoff.target and handoff.received:
         return Evidence.of(handoff.target, handoff.received, f"what {stage.receiver} received")
     return nearest(stage.reply, outcome.fact.statement.terms if outcome.fact else frozenset())
-
-
-def _never_found(outcome: Outcome) -> Finding:
-    stage = outcome.stage
-    return Finding.at(
-        stage.reply.step,
-        f'{stage.agent} did not find "{outcome.asked}" in its tool results. This is a search problem, not '
-        "a loss.",
-        fix=f"Check the queries and the sources that {stage.agent} uses.",
-        severity="info",
-        evidence=[
-            stage.brief.evidence(outcome.asked if outcome.asked in stage.brief.text else ""),
-            stage.reply.evidence(),
-        ],
-        receiver=stage.receiver,
-    )
