@@ -132,6 +132,17 @@ def test_a_plain_answer_after_only_failures_is_one_alarm():
     assert alarms(trace) == ["missing-verification"]
 
 
+def test_a_made_up_figure_after_only_failures_is_one_alarm():
+    trace = Trace()
+    with trace.agent("solver", "How tall is the lighthouse?") as solver:
+        solver.tool("read_file", {"path": "heights.txt"}, "", error="FileNotFoundError: heights.txt")
+        solver.tool(
+            "final_answer", {"answer": "47.5 m"}, "47.5 m", say="According to the records it is 47.5 m."
+        )
+    severities = {finding.rule: finding.severity for finding in trace.result().findings}
+    assert (severities["unsupported-claim"], severities["missing-verification"]) == ("warning", "info")
+
+
 def test_a_code_executor_is_not_an_author_under_review():
     result = analyze("""
         ? Transcribe the tape.

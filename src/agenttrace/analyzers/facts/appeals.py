@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from agenttrace.analyzers.facts.claims import faulty_claims
 from agenttrace.analyzers.facts.phrases import NOT_FOUND
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.record import record
@@ -12,6 +13,7 @@ from agenttrace.analyzers.facts.stages import Stage, read, stages
 from agenttrace.analyzers.facts.words import terms
 from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run
+from agenttrace.model.steps import Step
 
 _SOURCE = (
     r"(?:records?|database|sources?|literature|documentation|article|paper|report|website|page|archives?"
@@ -67,3 +69,10 @@ def _has_source(run: Run, stage: Stage) -> bool:
 
 def _gave_up(reply: Reading) -> bool:
     return bool(NOT_FOUND.search(reply.text, 0, 300))
+
+
+def made_up_at(run: Run) -> set[Step]:
+    """The steps whose reply is proven to hold a value, or credit a source, that the run does not back."""
+    unbacked = [claim.stage for claim in faulty_claims(run) if claim.fault == "unsupported"]
+    unbacked += [appeal.stage for appeal in empty_appeals(run)]
+    return {stage.reply.step for stage in unbacked if not stage.gap}

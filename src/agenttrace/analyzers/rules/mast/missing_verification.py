@@ -20,6 +20,7 @@ from agenttrace.analyzers.discourse.dialogue import (
 )
 from agenttrace.analyzers.discourse.sourcing import unsourced_answer
 from agenttrace.analyzers.discourse.text import Cue, share, stems
+from agenttrace.analyzers.facts.appeals import made_up_at
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run, per_run
@@ -83,13 +84,14 @@ def missing_verification(run: Run) -> Outcomes:
     nothing ran, or by a checker that was told to run things and ran nothing. Finds code changed after the
     last test run, or taken on trust, and then called done, and tests said to pass that were never run.
     Finds an answer given from memory, after the agent's own plan said to look the facts up, after it noted
-    that it could not find them, or after every attempt had failed.
+    that it could not find them, or after every attempt had failed. That is `info` where
+    `unsupported-claim` reports the same answer.
 
     Stays silent on a review that only needs reading, and on an answer which says that it is unverified.
 
     Cannot see checks that leave no tool call in the trace, or judge whether the tests cover the change.
     """
-    for check in (_weak_approvals, _untested_change, _unsourced):
+    for check in (_weak_approvals, _untested_change):
         for said, how, evidence in check(run):
             yield Finding.at(
                 said.step,
@@ -98,6 +100,15 @@ def missing_verification(run: Run) -> Outcomes:
                 evidence=dict.fromkeys(evidence),
             )
             return
+    if gap := unsourced_answer(run):
+        step = gap.said.step
+        yield Finding.at(
+            step,
+            f"{step.agent} {gap.how}.",
+            fix=f"Have {step.agent} look the facts up, or say that its answer is unverified.",
+            severity="info" if step in made_up_at(run) else "warning",
+            evidence=dict.fromkeys(gap.evidence),
+        )
 
 
 def _weak_approvals(run: Run) -> Gaps:
@@ -209,11 +220,6 @@ def _voucher(author: Utterance, after: list[Utterance]) -> Utterance | None:
     trusting = filter(_ON_TRUST.search, (author, *after))
     passing = (m for m in after if APPROVES.asserted(m) or (m.agent == author.agent and len(after) <= 3))
     return next(trusting, None) or next(passing, None)
-
-
-def _unsourced(run: Run) -> Gaps:
-    if gap := unsourced_answer(run):
-        yield gap.said, gap.how, gap.evidence
 
 
 def _unchecked_items(run: Run, said: Utterance, checks: list[Action]) -> str:
