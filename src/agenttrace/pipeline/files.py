@@ -10,13 +10,14 @@ from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.results import RunResult
 from agenttrace.model.run import Run
 from agenttrace.model.spans import Skipped, Telemetry, Transcript
-from agenttrace.pipeline.job import Job, Progress, no_progress, oldest_first, only_match
+from agenttrace.pipeline.job import Job, Progress, no_progress, oldest_first, only_match, rare_collections
 from agenttrace.pipeline.result import Audit
 
 Paths = Sequence[str | os.PathLike[str]]
 _LISTED_SKIPS = 10
 
 
+@rare_collections()
 def audit_files(paths: Paths, job: Job, progress: Progress = no_progress) -> Audit:
     telemetry = _read(paths, progress)
     inputs = [source for source in run_inputs(telemetry, job.settings) if job.covers(_start(source))]

@@ -1,7 +1,9 @@
 """One audit's terms, and the step that is the same wherever a run comes from."""
 
+import gc
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -79,3 +81,14 @@ def only_match(ref: str, runs: Sequence[Run]) -> Run:
         ids = ", ".join(run.id for run in runs[:_LISTED_MATCHES])
         raise AgentTraceError(f"several runs start with {ref}, such as {ids}; give more of the id")
     return runs[0]
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """An audit makes millions of objects, and Python's usual pace of cycle collection costs it a tenth."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 100_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

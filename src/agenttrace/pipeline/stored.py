@@ -1,9 +1,7 @@
 """Audits the runs in a store: finds them in its index, takes what is cached, and shares out the rest."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from typing import Any, NamedTuple
@@ -17,7 +15,15 @@ from agenttrace.model.run import Run
 from agenttrace.model.spans import Skipped, Span, Telemetry
 from agenttrace.pipeline.cache import Entries, ResultCache, code_version, decode_results, digest
 from agenttrace.pipeline.executors import Executor, in_process
-from agenttrace.pipeline.job import Job, Progress, failure, no_progress, oldest_first, only_match
+from agenttrace.pipeline.job import (
+    Job,
+    Progress,
+    failure,
+    no_progress,
+    oldest_first,
+    only_match,
+    rare_collections,
+)
 from agenttrace.pipeline.result import Audit
 from agenttrace.pipeline.strays import to_read_together
 from agenttrace.store import Store
@@ -70,15 +76,14 @@ class _Analysis:
         shards: list[_Shard] = []
         # In the order that the store reads fastest.
         groups = sorted(groups, key=lambda group: (group.days[0], group.trace_ids))
-        with _without_cycle_collection():
-            for day, of_day in groupby(groups, key=lambda group: group.days[0]):
-                cached, missing = self.cache.read(day), []
-                for group in of_day:
-                    if group.key in cached:
-                        found[group] = decode_results(cached[group.key])
-                    else:
-                        missing.append(group)
-                shards += _shards(self.store, self.job, day, missing)
+        for day, of_day in groupby(groups, key=lambda group: group.days[0]):
+            cached, missing = self.cache.read(day), []
+            for group in of_day:
+                if group.key in cached:
+                    found[group] = decode_results(cached[group.key])
+                else:
+                    missing.append(group)
+            shards += _shards(self.store, self.job, day, missing)
         return found | self._computed(shards) if shards else found
 
     def _computed(self, shards: list[_Shard]) -> dict[_Group, list[RunResult]]:
@@ -99,6 +104,7 @@ class _Analysis:
         return found
 
 
+@rare_collections()
 def audit_store(
     store: Store, job: Job, execute: Executor = in_process, progress: Progress = no_progress
 ) -> Audit:
@@ -183,6 +189,7 @@ def _shards(store: Store, job: Job, day: str, groups: list[_Group]) -> Iterator[
         yield _Shard(store, replace(job, labels=labels), day, part, code_version())
 
 
+@rare_collections()
 def _analyse(shard: _Shard) -> _Done:
     """Runs wherever the executor sends it. It reads its own spans, and returns only small results."""
     if shard.code_version != code_version():
@@ -195,8 +202,7 @@ def _analyse(shard: _Shard) -> _Done:
     trace_ids = [trace_id for group in shard.groups for trace_id in group.trace_ids]
     days = {day for group in shard.groups for day in group.days}
     encoded, skipped = {}, []
-    with _without_cycle_collection():
-        by_trace = spans_by_trace(shard.store.read(trace_ids, days))
+    by_trace = spans_by_trace(shard.store.read(trace_ids, days))
     for group in shard.groups:
         if spans := [span for trace_id in group.trace_ids for span in by_trace.pop(trace_id, ())]:
             runs = [spans] if group.is_one_run else spans_by_run(Telemetry(spans), shard.job.settings.run_key)
@@ -241,15 +247,3 @@ def _sharing_key(trace_id: str, store: Store, job: Job) -> set[str]:
     index = store.index(key=job.settings.run_key).to_pydict()
     keys = dict(zip(index["trace_id"], index["key"], strict=True))
     return {other for other, key in keys.items() if key and key == keys.get(trace_id)}
-
-
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Making millions of objects with no cycles sets off full collections that find nothing."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
