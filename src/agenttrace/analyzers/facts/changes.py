@@ -168,6 +168,8 @@ def right_neighbour(said: Mention, origin: Mention, brief: Reading) -> Mention |
     for other in origin.reading.names if origin.value.kind == "name" else origin.reading.mentions:
         if (other.value.kind, other.value.dimension) != kind or same_value(said.value, other.value):
             continue
+        if other.value.amount == 0:
+            continue  # It is given in words, as "free" or "none".
         own_row, its_row = (
             size(wordy(said.context & m.statement.terms) - terms(said.value.text)) for m in (origin, other)
         )

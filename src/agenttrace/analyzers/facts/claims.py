@@ -163,11 +163,11 @@ class _Checker:
             or self._is_derived(said, widely=slip is None)
         ):
             return None
-        return (
-            Claim(self.stage, said, "changed", original)
-            if is_change
-            else Claim(self.stage, said, "unsupported")
-        )
+        if is_change:
+            return Claim(self.stage, said, "changed", original)
+        # So exact a figure was read, even if its unit was not understood.
+        is_read = value.step < 1 and any(m.value.amount == value.amount for m in self.mentions)
+        return None if value.amount and is_read else Claim(self.stage, said, "unsupported")
 
     def _is_repeated(self, value: Value) -> bool:
         """Whether it is in the task, stands verbatim in a long source, or converts an earlier value."""
@@ -263,7 +263,9 @@ class _Checker:
 
     def _is_derived(self, said: Mention, *, widely: bool) -> bool:
         value = said.value
-        if value.minutes and any(_ZONE.search(text.text) for text in (self.reply, *self.told)):
+        if (value.minutes or value.days) and any(_ZONE.search(t.text) for t in (self.reply, *self.told)):
+            if value.days and any(m.value.minutes for m in said.statement.mentions):
+                return True  # Another zone's time may fall on another day.
             shifts = (abs(a - b) for a in value.minutes for m in self.mentions for b in m.value.minutes)
             if any(shift % 30 == 0 for shift in shifts):
                 return True

@@ -115,7 +115,7 @@ def _combined(target: Value, a: Value, b: Value) -> Iterator[float]:
         if target.kind == "percent":
             yield from (100 * ratio, 100 * (ratio - 1), 100 * ratio / (1 + ratio))
         elif target.dimension in ("", "ratio") or (
-            target.kind == "duration" and a.unit and a.dimension == b.dimension
+            target.kind == "duration" and a.dimension == b.dimension and (a.unit or min(p, q) > 31)
         ):
             yield ratio
     if x and b.kind == "percent":

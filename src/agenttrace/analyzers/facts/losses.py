@@ -58,9 +58,13 @@ def outcomes(run: Run) -> list[Outcome]:
     ):
         needs[stage].append((basis, need))
     changed = {(claim.stage, claim.original.value) for claim in faulty_claims(run) if claim.original}
+    # An agent that answered with a wrong value did not leave the ask open. That is one fault, not two.
+    mistaken = {claim.stage for claim in faulty_claims(run)}
     found: dict[tuple[Stage, str], Outcome] = {}
     for stage, own in needs.items():
         for basis, need in own:
+            if basis == "asked" and stage in mistaken and not need.carried:
+                continue
             if need.fact is None or not (
                 (stage, need.fact.value) in changed or _stands_in(need, stage, needs)
             ):

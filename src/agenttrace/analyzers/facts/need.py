@@ -18,7 +18,7 @@ from agenttrace.analyzers.facts.candidates import (
 )
 from agenttrace.analyzers.facts.derive import is_derived
 from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
-from agenttrace.analyzers.facts.phrases import CALCULATE, CORRECTION, LOOSE_AMOUNT
+from agenttrace.analyzers.facts.phrases import CALCULATE, COMPARES, CORRECTION, LOOSE_AMOUNT
 from agenttrace.analyzers.facts.reading import Mention
 from agenttrace.analyzers.facts.rivals import rivals, will_do
 from agenttrace.analyzers.facts.words import share, size, terms, wordy
@@ -49,6 +49,8 @@ def needed_value(ask: Ask, exchange: Exchange) -> Need | None:
         if will_do(rival, ask, top, best, exchange):
             is_traced = rival.origin and is_telling(ask, rival.fit, rival.origin)
             return Need(ask.text, Fact.of(rival.origin), carried=True) if rival.origin and is_traced else None
+    if best and _lost_a_comparison(best, weights, exchange):
+        return None
     if exchange.admits_not_finding(ask):
         was_there = best and exchange.fit(best, _plain_weights(ask)) >= FULL_FIT
         return (
@@ -69,6 +71,9 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
     fit, best = ranked[0]
     if exchange.reply.holds(best.value) or fits_another(best, fit, ask, exchange):
         return False
+    is_bare = best.value.kind == "number" and not (best.statement.is_record or exchange.distilled)
+    if is_bare and ask.kinds and "number" not in ask.kinds and not best.value.is_year:
+        return False  # Only a table leaves the unit off.
     if exchange.denies(ask) and (
         fit < SOME_FIT or not ask.weights.keys() & exchange.reply.terms <= best.context
     ):
@@ -107,6 +112,15 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
         return exchange.distilled and is_only and best.value.kind == "id" and not exchange.reply.names
     is_chosen_row = best.statement.is_record and share(best.statement.label, exchange.reply.terms) == 1
     return ask.form == "value" and is_telling(ask, 0, best) and ((is_only and is_on_topic) or is_chosen_row)
+
+
+def _lost_a_comparison(best: Mention, weights: dict[str, float], exchange: Exchange) -> bool:
+    """Whether the user wanted one of several options, and the reply gives this figure for another."""
+    if not (exchange.distilled and COMPARES.search(exchange.brief.text)):
+        return False
+    others = (m for source in exchange.sources if source is not best.reading for m in source.mentions)
+    given = (m for m in others if m.value.kind == best.value.kind and exchange.reply.holds(m.value))
+    return any(exchange.fit(m, weights) >= exchange.fit(best, weights) for m in given)
 
 
 def _is_the_name(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange) -> bool:
