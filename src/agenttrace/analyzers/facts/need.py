@@ -19,7 +19,7 @@ from agenttrace.analyzers.facts.candidates import (
 from agenttrace.analyzers.facts.derive import is_derived
 from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
 from agenttrace.analyzers.facts.phrases import CALCULATE, COMPARES, CORRECTION, LOOSE_AMOUNT
-from agenttrace.analyzers.facts.reading import Mention
+from agenttrace.analyzers.facts.reading import Mention, Statement
 from agenttrace.analyzers.facts.rivals import rivals, will_do
 from agenttrace.analyzers.facts.words import share, size, terms, wordy
 
@@ -71,6 +71,8 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
     fit, best = ranked[0]
     if exchange.reply.holds(best.value) or fits_another(best, fit, ask, exchange):
         return False
+    if not exchange.distilled and _is_title(best.statement):
+        return False
     is_bare = best.value.kind == "number" and not (best.statement.is_record or exchange.distilled)
     if is_bare and ask.kinds and "number" not in ask.kinds and not best.value.is_year:
         return False  # Only a table leaves the unit off.
@@ -112,6 +114,18 @@ def _is_answer(ask: Ask, ranked: list[tuple[float, Mention]], exchange: Exchange
         return exchange.distilled and is_only and best.value.kind == "id" and not exchange.reply.names
     is_chosen_row = best.statement.is_record and share(best.statement.label, exchange.reply.terms) == 1
     return ask.form == "value" and is_telling(ask, 0, best) and ((is_only and is_on_topic) or is_chosen_row)
+
+
+def _is_title(statement: Statement) -> bool:
+    """A page's first line names its subject, so it shares the ask's words without answering it."""
+    page = statement.reading
+    is_first_line = statement is page.statements[0] and page.text.lstrip().startswith(f"{statement.text}\n")
+    return (
+        is_first_line
+        and len(page.statements) > 2
+        and not statement.is_record
+        and statement.text[-1] not in ".。"
+    )
 
 
 def _lost_a_comparison(best: Mention, weights: dict[str, float], exchange: Exchange) -> bool:
