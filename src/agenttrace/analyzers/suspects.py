@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, closing, executors, task
 from agenttrace.analyzers.discourse.outcomes import OK, Outcome, read_result
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.facts.words import share
 from agenttrace.model.findings import Finding, Suspect, excerpt
 from agenttrace.model.run import Run
 from agenttrace.model.steps import Step, ToolCall, UserMessage

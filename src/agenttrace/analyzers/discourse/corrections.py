@@ -16,8 +16,9 @@ from agenttrace.analyzers.discourse.dialogue import (
     quote_call,
     task,
 )
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts import Value, same_value
+from agenttrace.analyzers.facts.words import share
 from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run, per_run
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts.numerals import ENGLISH_NUMBER, number
+from agenttrace.analyzers.facts.words import share
 
 # A reply may wrap the piece that was asked for in a line or two of its own.
 LENGTH_LEEWAY = 1.25

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from functools import cached_property, lru_cache
 
 from agenttrace.analyzers.facts import Value, extract_values, same_value
+from agenttrace.analyzers.facts.words import share
 
 # What a speaker is doing shows at the start and the end of a message. The middle of a long one is material.
 EDGE_CHARS = 1000
@@ -160,11 +161,6 @@ def stem(word: str) -> str:
 
 def stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
-
-
-def share(part: Set[str], whole: Set[str]) -> float:
-    """How much of `part` is in `whole`."""
-    return len(part & whole) / len(part) if part else 0.0
 
 
 def likeness(a: Set[str], b: Set[str]) -> float:

@@ -1,6 +1,7 @@
 """Reduces a text to the terms that carry its meaning."""
 
 import re
+from collections.abc import Set
 from functools import lru_cache
 
 from Stemmer import Stemmer
@@ -45,7 +46,8 @@ def size(found: Terms) -> float:
     return len(found) - max(pairs - 1, 0) / 2
 
 
-def share(part: Terms, within: Terms) -> float:
+def share(part: Set[str], within: Set[str]) -> float:
+    """How much of `part` is in `within`."""
     return len(part & within) / len(part) if part else 0.0
 
 

@@ -5,11 +5,11 @@ from typing import Literal
 
 from agenttrace.analyzers.discourse.acts import APPROVES
 from agenttrace.analyzers.discourse.dialogue import checkers, executors
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts.reading import Mention, Reading
 from agenttrace.analyzers.facts.stages import question_of, read
 from agenttrace.analyzers.facts.values import Value, same_value
-from agenttrace.analyzers.facts.words import terms, wordy
+from agenttrace.analyzers.facts.words import share, terms, wordy
 from agenttrace.analyzers.rules.coordination._work import (
     VALUES_COMPARED,
     changes_things,

@@ -20,7 +20,8 @@ from agenttrace.analyzers.discourse.dialogue import (
 from agenttrace.analyzers.discourse.forms import form_breaches, length_breaches
 from agenttrace.analyzers.discourse.options import label, taken
 from agenttrace.analyzers.discourse.prohibitions import prohibitions
-from agenttrace.analyzers.discourse.text import Cue, Passage, share, stems
+from agenttrace.analyzers.discourse.text import Cue, Passage, stems
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run

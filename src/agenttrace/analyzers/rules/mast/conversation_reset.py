@@ -1,6 +1,7 @@
 from agenttrace.analyzers.discourse.acts import OBJECTS_TO_REPEAT
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, closing, executors, task
-from agenttrace.analyzers.discourse.text import Cue, Passage, likeness, share
+from agenttrace.analyzers.discourse.text import Cue, Passage, likeness
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Finding
 from agenttrace.model.run import Run, per_run

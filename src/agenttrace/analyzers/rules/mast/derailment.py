@@ -9,7 +9,8 @@ from agenttrace.analyzers.discourse.dialogue import (
     task,
     work_done,
 )
-from agenttrace.analyzers.discourse.text import Cue, share
+from agenttrace.analyzers.discourse.text import Cue
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.missed_stop import overrun
 from agenttrace.model.findings import Finding

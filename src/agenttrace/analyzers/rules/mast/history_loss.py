@@ -3,7 +3,8 @@ from collections.abc import Iterator
 
 from agenttrace.analyzers.discourse.corrections import disregarded
 from agenttrace.analyzers.discourse.dialogue import Utterance, dialogue, quote_task, task
-from agenttrace.analyzers.discourse.text import Cue, Passage, share, stems
+from agenttrace.analyzers.discourse.text import Cue, Passage, stems
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.model.findings import Evidence, Finding

@@ -19,8 +19,9 @@ from agenttrace.analyzers.discourse.dialogue import (
     work_done,
 )
 from agenttrace.analyzers.discourse.sourcing import unsourced_answer
-from agenttrace.analyzers.discourse.text import Cue, share, stems
+from agenttrace.analyzers.discourse.text import Cue, stems
 from agenttrace.analyzers.facts.appeals import made_up_at
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run, per_run

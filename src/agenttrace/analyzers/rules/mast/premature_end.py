@@ -16,8 +16,9 @@ from agenttrace.analyzers.discourse.dialogue import (
     user_spoke,
     work_done,
 )
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.facts.numerals import ENGLISH_NUMBER, number
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.analyzers.rules.mast.derailment import derailment

@@ -14,7 +14,8 @@ from agenttrace.analyzers.discourse.dialogue import (
     quote_call,
     quote_result,
 )
-from agenttrace.analyzers.discourse.text import Cue, Passage, likeness, share
+from agenttrace.analyzers.discourse.text import Cue, Passage, likeness
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.analyzers.rules.mast.missed_stop import overrun

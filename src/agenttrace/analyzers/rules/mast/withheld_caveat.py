@@ -10,7 +10,8 @@ from agenttrace.analyzers.discourse.dialogue import (
     work_done,
 )
 from agenttrace.analyzers.discourse.options import taken
-from agenttrace.analyzers.discourse.text import Cue, Passage, share
+from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Finding
 from agenttrace.model.run import Run, per_run
