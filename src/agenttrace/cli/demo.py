@@ -1,6 +1,5 @@
 """`agenttrace demo`."""
 
-import os
 import shlex
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agenttrace.cli.options import store_option
+from agenttrace.model.locations import default_store
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -43,7 +43,7 @@ def demo(store: str) -> None:
     found = pages.audit_of(store)
     _print_summary(console, found)
 
-    is_default = store == os.environ.get("AGENTTRACE_STORE", ".agenttrace")
+    is_default = store == default_store()
     where = "" if is_default else shlex.join(["--store", store])
     parts.heading(console, "Reports")
     REPORTS.mkdir(exist_ok=True)

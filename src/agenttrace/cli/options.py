@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from agenttrace.cli.outputs import check_json, check_page
+from agenttrace.model.locations import LOCAL_STORE, STORE_VARIABLE
 
 paths_argument = click.argument("paths", metavar="[PATH]...", nargs=-1, is_eager=True)
 
 store_option = click.option(
     "--store",
-    envvar="AGENTTRACE_STORE",
-    default=".agenttrace",
+    envvar=STORE_VARIABLE,
+    default=LOCAL_STORE,
     show_default=True,
     show_envvar=True,
     metavar="STORE",

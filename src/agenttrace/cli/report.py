@@ -16,6 +16,7 @@ from agenttrace.analyzers.trends.periods import DAY, WEEK, Period
 from agenttrace.cli import options
 from agenttrace.cli.outputs import check_target
 from agenttrace.model.findings import Severity
+from agenttrace.model.locations import LOCAL_STORE
 
 if TYPE_CHECKING:
     from agenttrace.reports.weekly import Report
@@ -170,7 +171,7 @@ def _show_arguments(paths: tuple[str, ...], store: str, scores: Path | None, set
     words = sorted(paths)
     if len(words) > _PATHS_SHOWN:
         words = [os.path.relpath(os.path.commonpath([Path(path).absolute() for path in paths]))]
-    if not paths and store != ".agenttrace":
+    if not paths and store != LOCAL_STORE:
         words += ["--store", store]
     for option, value in (("--scores", scores), ("--settings", settings)):
         words += [option, str(value)] if value else []

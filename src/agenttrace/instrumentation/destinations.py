@@ -12,6 +12,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from agenttrace.model.errors import AgentTraceError
+from agenttrace.model.locations import default_store
 
 EXPORT_THREAD = "agenttrace-export"
 
@@ -34,7 +35,7 @@ def choose(endpoint: str | None, store: str | None) -> Destination | None:
     if endpoint or (not store and configured_endpoint()):
         silenced = not endpoint and os.environ.get("OTEL_TRACES_EXPORTER", "").strip().lower() == "none"
         return None if silenced else _Endpoint(endpoint)
-    return _Store(store or os.environ.get("AGENTTRACE_STORE") or ".agenttrace")
+    return _Store(store or default_store())
 
 
 def _otlp_setting(name: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agenttrace.ingest.scores import read_scores
+from agenttrace.model.locations import default_store
 from agenttrace.pipeline.files import audit_files
 from agenttrace.pipeline.job import Job
 from agenttrace.pipeline.result import Audit
@@ -35,7 +36,7 @@ def audit(
     from agenttrace.pipeline.stored import audit_store
     from agenttrace.store import open_store
 
-    return audit_store(open_store(store or os.environ.get("AGENTTRACE_STORE") or ".agenttrace"), job)
+    return audit_store(open_store(store or default_store()), job)
 
 
 def make_job(settings: PathLike | Settings | None, scores: PathLike | None) -> Job:
