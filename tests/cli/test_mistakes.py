@@ -86,7 +86,7 @@ def test_ctrl_c_is_not_a_tripped_gate(monkeypatch):
     def interrupted(*arguments, **options):
         signal.default_int_handler(signal.SIGINT, None)
 
-    monkeypatch.setattr("agenttrace.cli.common.run_audit", interrupted)
+    monkeypatch.setattr("agenttrace.cli.common.audit_for", interrupted)
     assert agenttrace("audit", "traces", "--fail-on", "error").exit_code == 130
 
 

@@ -17,16 +17,18 @@ import pytest
 import agenttrace as library
 from agenttrace.analyzers import engine
 from agenttrace.analyzers.rule import Rule
+from agenttrace.analyzers.trends.summary import summary_of
 from agenttrace.ingest.formats import read_paths
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.findings import Finding
 from agenttrace.model.results import Label
 from agenttrace.model.spans import SpanKey
 from agenttrace.otlp import trace_request_from_json
-from agenttrace.pipeline import cache, executors, stored
+from agenttrace.pipeline import cache, executors, shards, stored
 from agenttrace.pipeline.executors import in_process, in_processes, on_cluster
 from agenttrace.pipeline.job import Job
-from agenttrace.pipeline.stored import audit_store, find_in_store
+from agenttrace.pipeline.lookup import find_in_store
+from agenttrace.pipeline.stored import audit_store, summarise_store
 from agenttrace.settings import Settings
 from agenttrace.store import keys, open_store
 
@@ -51,14 +53,17 @@ def traces(ferry):
 
 
 def audited(job=None):
-    """The results, and the traces that had to be analysed for them."""
-    analysed = []
+    """The results, and the traces that had to be analysed for them. A report's summaries must agree."""
+    job, analysed = job or Job(Settings()), []
 
-    def execute(work, shards):
-        analysed.extend(trace for shard in shards for group in shard.groups for trace in group.trace_ids)
-        return in_process(work, shards)
+    def execute(work, tasks):
+        analysed.extend(trace for shard in tasks for group in shard.groups for trace in group.trace_ids)
+        return in_process(work, tasks)
 
-    return audit_store(open_store("store"), job or Job(Settings()), execute).runs, set(analysed)
+    runs = audit_store(open_store("store"), job, execute).runs
+    summaries = summarise_store(open_store("store"), job, execute).runs
+    assert sorted(summaries, key=lambda run: (run.start_ns, run.id)) == list(map(summary_of, runs))
+    return runs, set(analysed)
 
 
 def uncached(execute):
@@ -107,7 +112,7 @@ def test_settings_scores_and_an_upgrade_refresh_the_cache(traces, monkeypatch):
 
     monkeypatch.setattr(cache, "code_version", lambda: "next")
     assert len(audited()[1]) == 6
-    assert [path.name for path in Path("store/cache/results").iterdir() if any(path.glob("*/*/*"))] == [
+    assert [path.name for path in Path("store/cache/results").iterdir() if any(path.glob("*/*/*/*"))] == [
         "next"
     ]
 
@@ -120,6 +125,19 @@ def test_a_change_to_a_helper_of_a_users_rule_is_another_version(monkeypatch):
     versions = []
     for limit in (1, 1, 2):
         Path("house/limits.py").write_text(f"LIMIT = {limit}")
+        versions.append(cache.code_version.__wrapped__())
+    assert versions[0] == versions[1] != versions[2]
+
+
+def test_a_change_to_a_users_rule_that_is_a_partial_is_another_version(monkeypatch):
+    Path("wrapped-1.dist-info").mkdir()
+    Path("wrapped-1.dist-info/METADATA").write_text("Name: wrapped\nVersion: 1\n")
+    Path("wrapped-1.dist-info/entry_points.txt").write_text("[agenttrace.rules]\nown = wrapped:check\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(cache, "all_rules", engine.all_rules.__wrapped__)
+    versions = []
+    for limit in (1, 1, 2):
+        Path("wrapped.py").write_text(f"from functools import partial\ncheck = partial(max, {limit})")
         versions.append(cache.code_version.__wrapped__())
     assert versions[0] == versions[1] != versions[2]
 
@@ -138,7 +156,9 @@ def test_a_rule_that_failed_once_is_tried_again(traces, monkeypatch):
         return []
 
     with_rule(monkeypatch, check)
-    (failed,) = [run.id for run in audited()[0] if run.not_checked]
+    (failed,) = [
+        run.id for run in summarise_store(open_store("store"), Job(Settings())).runs if run.unchecked
+    ]
     runs, analysed = audited()
     assert (analysed, [run.not_checked for run in runs]) == ({failed}, [[]] * 6)
 
@@ -154,7 +174,7 @@ def test_pruning_keeps_the_results_of_the_days_that_stay(traces):
     before, _ = audited()
     store = open_store("store")
     store.prune(date.fromisoformat(store.days()[1]))
-    assert len(store.cache.names()) == 2
+    assert {name.split("/")[-2] for name in store.cache.names()} == {f"day={day}" for day in store.days()}
     assert audited() == (before[2:], set())
 
 
@@ -166,6 +186,28 @@ def test_a_damaged_cache_loses_nothing(traces, unpacks):
             altered = pa.input_stream(path, "zstd").read().replace(b"scout", b"scoot")
             path.write_bytes(pa.compress(altered, "zstd") if unpacks else path.read_bytes()[:20])
     assert audited()[0] == first
+    assert audited() == (first, set())
+
+
+def test_many_small_cache_files_are_merged_and_count_each_run_once(ferry, monkeypatch):
+    write([span for index in range(20) for span in ferry(index % 2, start=MIDNIGHT + index).spans])
+    monkeypatch.setattr(shards, "SHARD_BYTES", 1)
+    first = uncached(in_process)
+    files = open_store("store").cache
+    # As when two commands analyse the same runs at once.
+    for name in files.names():
+        folder, _, file = name.rpartition("/")
+        files.put(f"{folder}/0{file}", files.get(name))
+    assert audited() == audited() == (first, set())
+    assert len(files.names()) == 2
+
+
+def test_a_report_decodes_no_whole_result_and_leaves_them_for_an_audit(traces, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(stored, "decode_results")
+        done = agenttrace("report", "--store", "store", "--week", "2026-W39", "--json", "-")
+    assert json.loads(done.stdout)["totals"]["runs"] == 6
+    assert audited()[1] == set()
 
 
 def test_a_cache_that_cannot_be_opened_only_costs_time(traces, monkeypatch):
@@ -196,7 +238,17 @@ def test_joined_traces_are_one_run_of_one_period_however_far_apart(ferry, by_lin
     assert [run.trace_ids for run in audited(replace(job, until_ns=MIDNIGHT * 10**9))[0]] == [ids]
     assert audited(replace(job, since_ns=MIDNIGHT * 10**9))[0] == []
     for ref in (ids[0][:8], ids[1][:8], "last"):
-        assert find_in_store(ref, open_store("store"), job).trace_ids == ids
+        assert find_in_store(ref, open_store("store"), job.settings).trace_ids == ids
+
+
+def test_a_look_up_follows_a_link_and_then_a_run_key_as_an_audit_does(ferry):
+    parts = [ferry(start=MIDNIGHT + n, **keys) for n, keys in enumerate([{"ticket": "T-1"}] * 2 + [{}])]
+    parts[2].root.links = [SpanKey(parts[1].id, parts[1].root.span_id)]
+    write([span for part in parts for span in part.spans])
+    settings = Settings(run_key="ticket")
+    (run,), _ = audited(Job(settings))
+    for part in parts:
+        assert find_in_store(part.id, open_store("store"), settings).trace_ids == run.trace_ids
 
 
 @pytest.mark.parametrize("tickets", [(" ", " "), ("T-1", "T-1 "), (7, "7"), (["a"], ["a"]), (0.5, 0.5)])
@@ -209,7 +261,7 @@ def test_a_run_key_joins_the_same_traces_in_a_store_as_in_files(ferry, tickets):
 
 def test_a_run_is_found_by_prefix_or_as_the_last(traces):
     def find(ref):
-        return find_in_store(ref, open_store("store"), Job(Settings())).id
+        return find_in_store(ref, open_store("store"), Settings()).id
 
     assert (find(traces[1].id[:8].upper()), find("last")) == (traces[1].id, traces[-1].id)
     with pytest.raises(AgentTraceError, match="several runs"):
@@ -246,9 +298,9 @@ def test_a_process_that_dies_is_a_clear_error():
 
 
 def test_a_worker_that_cannot_see_the_store_says_so(traces):
-    def elsewhere(work, shards):
+    def elsewhere(work, tasks):
         Path("store").rename("out of reach")
-        return in_process(work, shards)
+        return in_process(work, tasks)
 
     with pytest.raises(AgentTraceError, match="a worker finds no store at store"):
         uncached(elsewhere)
@@ -297,10 +349,10 @@ def test_audits_and_reports_are_the_same_on_a_cluster(ferry, cluster, on_s3, req
 def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(ferry, cluster, monkeypatch):
     client, workers = cluster
     write([span for index in range(60) for span in ferry(index % 2, start=MIDNIGHT + index).spans])
-    monkeypatch.setattr(stored, "SHARD_BYTES", 1)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 1)
 
-    def with_a_kill(work, shards):
-        outputs = on_cluster(client.scheduler.address)(work, shards)
+    def with_a_kill(work, tasks):
+        outputs = on_cluster(client.scheduler.address)(work, tasks)
         yield next(outputs)
         workers[0].kill()
         yield from outputs

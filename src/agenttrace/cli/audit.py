@@ -1,5 +1,6 @@
 """`agenttrace audit`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -45,25 +46,26 @@ def audit(
 
     Each PATH is a trace file, a folder of them, or - for standard input. With no PATH, the store is read.
     """
-    from agenttrace.cli.common import gate, note, run_audit
+    from agenttrace.cli.common import audit_for, gate, note
     from agenttrace.cli.terminal import Terminal
     from agenttrace.pipeline.api import make_job
-    from agenttrace.reports.json import audit_document, write_json
+    from agenttrace.reports.json import write_audit
 
     if max_cost is not None and judge is None:
         raise click.UsageError("--max-cost limits the judge; name one with --judge")
     json_only = json_file is not None and json_file.name == "-"
+    job = make_job(settings_path, scores)
     # The summary lists what was skipped itself.
-    found = run_audit(paths, store, settings_path, scores, scheduler=scheduler, note_skipped=json_only)
+    found = audit_for(job, paths, store, scores, scheduler, note_skipped=json_only)
     if judge:
-        _add_opinions(found, make_job(settings_path, scores), judge, max_cost)
+        _add_opinions(found, job, judge, max_cost)
     # Files first, since a reader such as `head` may close the pipe.
     if output:
         from agenttrace.reports.audit_page import render_audit
 
         output.write_text(render_audit(found), encoding="utf-8")
     if json_file:
-        write_json(audit_document(found.runs, found.skipped), json_file)
+        write_audit(found.runs, found.skipped, json_file)
         json_file.flush()
     if not json_only:
         from agenttrace.reports.terminal import print_audit
@@ -71,7 +73,7 @@ def audit(
         print_audit(found, Terminal())
     if output:
         note(f"Wrote {output}")
-    gate(found.runs, fail_on)
+    gate(Counter(finding.severity for run in found.runs for finding in run.findings), fail_on)
 
 
 def _add_opinions(found: "Audit", job: "Job", model: str, max_cost: float | None) -> None:

@@ -19,6 +19,8 @@ from agenttrace.model.findings import Severity
 from agenttrace.model.locations import LOCAL_STORE
 
 if TYPE_CHECKING:
+    from agenttrace.pipeline.result import Audit
+    from agenttrace.pipeline.stored import Summaries
     from agenttrace.reports.weekly import Report
 
 _EXTENSIONS = (".html", ".md", ".csv", ".json")
@@ -67,7 +69,8 @@ def report(
     Each PATH is a trace file, a folder of them, or - for standard input. With no PATH, the store is read.
     With neither -o nor --json, a summary in Markdown is printed.
     """
-    from agenttrace.cli.common import gate, note, run_audit
+    from agenttrace.cli.common import audit_for, gate, note, summaries_for
+    from agenttrace.pipeline.api import make_job
     from agenttrace.reports.weekly import headline, weekly_report
 
     # Rounded up, so that a run that has only just started is before it.
@@ -75,11 +78,13 @@ def report(
     period = _period(week, since, until, now)
     for output in outputs:
         _check_output(output)
-    # Files are read whole anyway, and their other runs tell which dates have data.
-    since_ns, until_ns = (None, None) if paths else (max(period.previous.start_ns, 0), period.end_ns)
-    audit = run_audit(
-        paths, store, settings_path, scores, since_ns=since_ns, until_ns=until_ns, scheduler=scheduler
-    )
+    audit: Audit | Summaries
+    if paths:
+        # Files are read whole anyway, and their other runs tell which dates have data.
+        audit = audit_for(make_job(settings_path, scores), paths, store, scores, scheduler)
+    else:
+        job = make_job(settings_path, scores, max(period.previous.start_ns, 0), period.end_ns)
+        audit = summaries_for(job, store, scheduler)
     found = weekly_report(
         audit.runs,
         period,
@@ -98,7 +103,7 @@ def report(
         _print(_renderer(".md")(found))
     elif not found.trend.now.runs:
         note(headline.nothing(found))
-    gate(found.trend.now.runs, fail_on)
+    gate(found.trend.now.alarms, fail_on)
 
 
 def _zone(name: str) -> tzinfo:

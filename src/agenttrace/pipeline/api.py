@@ -39,10 +39,15 @@ def audit(
     return audit_store(open_store(store or default_store()), job)
 
 
-def make_job(settings: PathLike | Settings | None, scores: PathLike | None) -> Job:
+def make_job(
+    settings: PathLike | Settings | None,
+    scores: PathLike | None,
+    since_ns: int | None = None,
+    until_ns: int | None = None,
+) -> Job:
     if not isinstance(settings, Settings):
         settings = load_settings(None if settings is None else Path(settings))
-    job = Job(settings, read_scores(scores) if scores else {})
+    job = Job(settings, read_scores(scores) if scores else {}, since_ns, until_ns)
     # A misspelt rule or option is reported now, not after the reading.
     _ = job.analyzer
     return job

@@ -7,7 +7,6 @@ span, an upgrade or a changed setting therefore misses the cache, and deleting t
 import inspect
 import secrets
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
@@ -15,25 +14,20 @@ from importlib.metadata import entry_points, version
 from pathlib import Path
 from types import ModuleType
 
-import msgspec
-import pyarrow as pa
 from xxhash import xxh3_64_hexdigest
 
 import agenttrace
 from agenttrace.analyzers.engine import ENTRY_POINT_GROUP, all_rules
-from agenttrace.model.results import RunResult
+from agenttrace.pipeline.packs import Form, pack, parts_of, unpack
 from agenttrace.settings import Settings
 from agenttrace.store import Store
 
-Entries = dict[str, msgspec.Raw]
-"""Encoded lists of results by key. Traces that make no run are kept too, with an empty one."""
-
 _FOLDER = "results"
-_MOST_FILES_A_DAY = 16
+_SMALL_BYTES = 64 * 2**10
+_MOST_SMALL_FILES_A_DAY = 16
+_MERGED_BYTES = 512 * 2**10
 _SOURCE_FOLDERS = ("analyzers", "ingest", "model", "otlp", "pipeline", "redaction", "store")
 _LIBRARIES = ("genai-prices", "google-re2", "networkx", "pystemmer")
-_decode_entries = msgspec.msgpack.Decoder(Entries).decode
-decode_results = msgspec.msgpack.Decoder(list[RunResult]).decode
 
 
 def digest(*parts: object) -> str:
@@ -46,8 +40,12 @@ def code_version() -> str:
     package = Path(agenttrace.__file__).parent
     files = [path for folder in _SOURCE_FOLDERS for path in sorted((package / folder).rglob("*.py"))]
     custom = [rule for rule in all_rules().values() if rule.family == "custom"]
-    files += [path for rule in custom for path in _sources(inspect.getmodule(rule.check))]
     plugins = entry_points(group=ENTRY_POINT_GROUP)
+    # A rule that another package has wrapped, as `functools.partial` does, says that it is from there.
+    modules = [inspect.getmodule(rule.check) for rule in custom] + [
+        sys.modules.get(e.module) for e in plugins
+    ]
+    files += sorted({path for module in modules for path in _sources(module)})
     return digest(
         [version(library) for library in _LIBRARIES],
         sorted((entry.name, entry.value, entry.dist and entry.dist.version) for entry in plugins),
@@ -73,31 +71,41 @@ class ResultCache:
         with suppress(OSError):
             self._names = [name for name in self._files.names() if name.startswith(f"{_FOLDER}/")]
 
-    def read(self, day: str) -> Entries:
-        names = [name for name in self._names if name.startswith(f"{self._prefix}day={day}/")]
-        entries: Entries = {}
-        for name in names:
-            with suppress(OSError, ValueError):
+    def read(self, form: Form, day: str) -> list[bytes]:
+        """The day's packs."""
+        packs, folder = {}, self._folder(form, day)
+        for name in (name for name in self._names if name.startswith(folder)):
+            with suppress(OSError):
                 packed = self._files.get(name) or b""
                 if name.endswith(xxh3_64_hexdigest(packed)):
-                    entries |= _decode_entries(
-                        pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read()
-                    )
-        if len(names) > _MOST_FILES_A_DAY and self.write(day, entries):
-            self._delete(names)
-        return entries
+                    packs[name] = packed
+                else:
+                    self._files.delete(name)
+        small = {name: packed for name, packed in packs.items() if len(packed) < _SMALL_BYTES}
+        if len(small) > _MOST_SMALL_FILES_A_DAY:
+            self._merge(form, day, small)
+        return list(packs.values())
 
-    def write(self, day: str, entries: Mapping[str, msgspec.Raw]) -> bool:
+    def write(self, form: Form, day: str, packed: bytes) -> bool:
         with suppress(OSError):
-            packed = pa.compress(msgspec.msgpack.encode(entries), "zstd")
             # The name ends in a checksum, since a damaged file can still unpack, to other figures.
             name = f"{secrets.token_hex(8)}-{xxh3_64_hexdigest(packed)}"
-            self._files.put(f"{self._prefix}day={day}/{name}", packed)
+            self._files.put(self._folder(form, day) + name, packed)
             return True
         return False
 
     def drop_other_versions(self) -> None:
         self._delete([name for name in self._names if not name.startswith(self._code)])
+
+    def _folder(self, form: Form, day: str) -> str:
+        return f"{self._prefix}{form}/day={day}/"
+
+    def _merge(self, form: Form, day: str, packs: dict[str, bytes]) -> None:
+        """Into files that are still small enough to open whole, however large the day."""
+        for names in parts_of(packs, lambda name: len(packs[name]), _MERGED_BYTES):
+            entries = {key: entry for name in names for key, entry in unpack(packs[name]).items()}
+            if self.write(form, day, pack(entries)):
+                self._delete(names)
 
     def _delete(self, names: list[str]) -> None:
         with suppress(OSError):

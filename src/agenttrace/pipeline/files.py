@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from agenttrace.ingest.formats import read_paths
-from agenttrace.ingest.runs import RunInput, run_inputs
+from agenttrace.ingest.runs import RunInput, build_run, run_inputs
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.results import RunResult
 from agenttrace.model.run import Run
 from agenttrace.model.spans import Skipped, Telemetry, Transcript
 from agenttrace.pipeline.job import Job, Progress, no_progress, oldest_first, only_match, rare_collections
 from agenttrace.pipeline.result import Audit
+from agenttrace.settings import Settings
 
 Paths = Sequence[str | os.PathLike[str]]
 _LISTED_SKIPS = 10
@@ -39,18 +40,19 @@ def audit_files(paths: Paths, job: Job, progress: Progress = no_progress) -> Aud
     return Audit(oldest_first(list(results.values())), telemetry.skipped, load)
 
 
-def find_in_files(ref: str, paths: Paths, job: Job) -> tuple[Run, list[Skipped]]:
+def find_in_files(ref: str, paths: Paths, settings: Settings) -> tuple[Run, list[Skipped]]:
+    """The run's calls have no prices until it is analysed."""
     telemetry = _read(paths, no_progress)
-    inputs = run_inputs(telemetry, job.settings)
+    inputs, build = run_inputs(telemetry, settings), partial(build_run, settings=settings)
     if ref == "last":
         inputs.sort(key=lambda source: _start(source) or 0)
-        run = next(filter(None, map(job.run_of, reversed(inputs))), None)
+        run = next(filter(None, map(build, reversed(inputs))), None)
         return only_match(ref, [run] if run else []), telemetry.skipped
     prefix = ref.lower()
     near = [
         s for s in inputs if isinstance(s, Transcript) or any(span.trace_id.startswith(prefix) for span in s)
     ]
-    runs = {run.id: run for run in filter(None, map(job.run_of, near))}
+    runs = {run.id: run for run in filter(None, map(build, near))}
     matches = [run for run in runs.values() if any(trace.startswith(prefix) for trace in run.trace_ids)]
     return only_match(ref, matches), telemetry.skipped
 

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agenttrace.analyzers.trends.gaps import Gap, GapTally
+from agenttrace.analyzers.trends.summary import rules_by_reason
 from agenttrace.analyzers.waste import total_waste
 from agenttrace.model.findings import SEVERITY_RANK, Finding
 from agenttrace.model.results import RunResult, WasteTotal, known_sum
@@ -21,13 +23,6 @@ class Problem:
     agents: list[str]
     """Most often blamed first."""
     waste: WasteTotal
-
-
-@dataclass(frozen=True, slots=True)
-class Gap:
-    reason: str
-    rules: list[str]
-    runs: int
 
 
 def worst_first(runs: Sequence[RunResult]) -> list[RunResult]:
@@ -75,13 +70,10 @@ def summed_waste(wastes: Sequence[WasteTotal]) -> WasteTotal:
 
 def gaps(runs: Sequence[RunResult]) -> list[Gap]:
     """Why rules could not decide, the commonest reason first."""
-    counts: Counter[str] = Counter()
-    rules: dict[str, set[str]] = defaultdict(set)
-    for run in runs:
-        counts.update(dict.fromkeys(item.reason for item in run.not_checked).keys())
-        for item in run.not_checked:
-            rules[item.reason].add(item.rule)
-    return [Gap(reason, sorted(rules[reason]), count) for reason, count in counts.most_common()]
+    tally = GapTally()
+    for position, run in enumerate(runs):
+        tally.add(rules_by_reason(run.not_checked), position, run.id)
+    return tally.commonest_first()
 
 
 def headline(runs: Sequence[RunResult]) -> str:

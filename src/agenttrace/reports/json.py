@@ -14,18 +14,24 @@ from agenttrace.model.spans import Skipped
 SCHEMA = 1
 
 
-def audit_document(runs: Sequence[RunResult], skipped: Sequence[Skipped]) -> dict[str, Any]:
+def write_audit(runs: Sequence[RunResult], skipped: Sequence[Skipped], file: IO[str]) -> None:
+    """One run at a time, since the whole document would take several times the memory of the results."""
     totals = Totals.of(run.totals for run in runs)
-    return {
+    document = {
         "schema": SCHEMA,
         "totals": {"runs": len(runs), **msgspec.to_builtins(totals)},
         "skipped": skipped,
-        "runs": [_run(run) for run in runs],
+        "runs": [],
     }
+    head, _, tail = indented(document).rpartition("[]")
+    file.write(f"{head}[")
+    for place, run in enumerate(runs):
+        file.write(("," if place else "") + f"\n{indented(_run(run))}".replace("\n", "\n    "))
+    file.write(("\n  ]" if runs else "]") + f"{tail}\n")
 
 
-def write_json(document: object, file: IO[str]) -> None:
-    file.write(msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n")
+def indented(document: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode()
 
 
 def _run(run: RunResult) -> dict[str, Any]:

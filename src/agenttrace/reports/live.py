@@ -12,7 +12,8 @@ from starlette.routing import Route
 
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.pipeline.api import make_job
-from agenttrace.pipeline.stored import audit_store, find_in_store
+from agenttrace.pipeline.lookup import find_in_store
+from agenttrace.pipeline.stored import audit_store
 from agenttrace.reports.audit_summary import headline, period
 from agenttrace.reports.incident_page import STYLES, render_incident
 from agenttrace.reports.page import render_page
@@ -53,7 +54,7 @@ def pages_app(store_location: str, settings: Settings) -> Starlette:
     def incident(request: Request) -> HTMLResponse:
         store = open_store(store_location)
         try:
-            run = find_in_store(request.path_params["ref"], store, job)
+            run = find_in_store(request.path_params["ref"], store, job.settings)
         except AgentTraceError as error:
             raise HTTPException(404, str(error)) from error
         expect = request.query_params.get("expect", "").strip() or None

@@ -106,21 +106,21 @@ def _first_sentence(text: str) -> str:
 def caveats(runs: Iterable[RunResult]) -> list[str]:
     """What a reader must know before trusting the figures, or the silence."""
     runs = list(runs)
-    gaps = (
-        (
-            sum(not run.complete for run in runs),
-            "Spans are missing from {}, so totals are a lower bound and nothing is proved absent.",
-        ),
-        (
-            sum(run.sampled for run in runs),
-            "Sampling kept {} and discarded others, so totals cover only what was kept.",
-        ),
-        (
-            sum(not run.has_content for run in runs),
-            "No message text was recorded for {}, so handoffs and reasoning were not checked.",
-        ),
+    return caveats_for(
+        len(runs),
+        incomplete=sum(not run.complete for run in runs),
+        sampled=sum(run.sampled for run in runs),
+        without_content=sum(not run.has_content for run in runs),
     )
-    return [text.format("this run" if len(runs) == 1 else plural(n, "run")) for n, text in gaps if n]
+
+
+def caveats_for(runs: int, *, incomplete: int, sampled: int, without_content: int) -> list[str]:
+    gaps = (
+        (incomplete, "Spans are missing from {}, so totals are a lower bound and nothing is proved absent."),
+        (sampled, "Sampling kept {} and discarded others, so totals cover only what was kept."),
+        (without_content, "No message text was recorded for {}, so handoffs and reasoning were not checked."),
+    )
+    return [text.format("this run" if runs == 1 else plural(n, "run")) for n, text in gaps if n]
 
 
 def notes(runs: Sequence[RunResult]) -> list[str]:

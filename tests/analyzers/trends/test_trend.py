@@ -1,11 +1,13 @@
 from datetime import date
 from random import Random
+from statistics import quantiles
 
 import pytest
 
 from agenttrace.analyzers.trends.breakdowns import MAX_ROWS
 from agenttrace.analyzers.trends.trend import trend
-from agenttrace.model.results import Thinking
+from agenttrace.model.findings import NotChecked
+from agenttrace.model.results import EdgeResult, Thinking
 
 from support.weeks import WEEK, alarm, call, run
 
@@ -44,12 +46,41 @@ def test_every_breakdown_adds_up_even_past_its_last_row():
     assert (found.breakdowns["workflow"].left_out, found.breakdowns["agent"].left_out) == (20, 21)
     for breakdown in found.breakdowns.values():
         rows = [*breakdown.rows, *filter(None, [breakdown.others])]
-        for side, own in (("now", found.now), ("before", found.before)):
+        for side in ("now", "before"):
+            own = [item for item in runs if (item.start_ns >= WEEK.start_ns) == (side == "now")]
             parts = [getattr(row, side) for row in rows]
-            expected = sum(item.totals.cost_usd for item in own.runs)
+            expected = sum(item.totals.cost_usd for item in own)
             assert sum(part.cost_usd or 0 for part in parts) == pytest.approx(expected, abs=1e-7)
-            assert sum(part.tokens for part in parts) == sum(item.totals.tokens for item in own.runs)
-            assert sum(part.unpriced_calls for part in parts) == len(own.runs)
+            assert sum(part.tokens for part in parts) == sum(item.totals.tokens for item in own)
+            assert sum(part.unpriced_calls for part in parts) == len(own)
+
+
+def test_percentiles_are_those_of_every_call_however_the_calls_fall_into_runs():
+    random = Random(3)
+    runs = [
+        run(n % 7, [call(model=f"m{k % 2}", seconds=random.expovariate(1)) for k in range(n)])
+        for n in range(20)
+    ]
+    cuts = quantiles([item.seconds for own in runs for item in own.calls], n=20, method="inclusive")
+    (row,) = trend(runs, WEEK).breakdowns["agent"].rows
+    assert (row.now.p50_seconds, row.now.p95_seconds) == (round(cuts[9], 6), round(cuts[18], 6))
+
+
+def test_ties_go_by_time_in_whatever_order_the_runs_arrive():
+    runs = [
+        run(
+            day,
+            edges=[EdgeResult(name, "lead", 1)],
+            not_checked=[NotChecked(name, "derailment")],
+            score=0.0,
+            failed_by="score",
+        )
+        for day, name in enumerate("bca")
+    ]
+    for order in (runs, runs[::-1]):
+        now = trend(iter(order), WEEK).now
+        assert [edge.sender for edge in now.edges] == [gap.reason for gap in now.gaps] == list("bca")
+        assert now.outcomes.latest_unexplained == runs[-1].id
 
 
 def test_an_agent_is_counted_under_the_role_that_it_had_in_each_run():

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from markdown_it import MarkdownIt
 
-from agenttrace.analyzers.trends.cost_change import cost_change
+from agenttrace.analyzers.trends.trend import trend
 from agenttrace.model.findings import Evidence, NotChecked, Suspect
 from agenttrace.model.results import FactPath, Hop
 from agenttrace.reports.weekly import headline, render_weekly, weekly_report
@@ -101,12 +101,12 @@ def test_the_parts_of_a_change_add_up_as_printed():
         sides = [
             many(
                 random.randint(1, 4),
-                0,
+                day,
                 calls=[call(tokens=random.randint(1, 9999), cost=random.random() * scale)],
             )
-            for _ in range(2)
+            for day in (0, -1)
         ]
-        change = cost_change(*sides)
+        change = trend([*sides[0], *sides[1]], WEEK).cost_change
         *parts, total = headline.parts(change)
         amounts = [_decimal(part.amount) for part in parts]
         assert sum(amounts) == _decimal(total.amount) == _decimal(total.now) - _decimal(total.before)

@@ -1,14 +1,14 @@
 """Days on which an agent used far more tokens than it usually does."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from math import sqrt
 from statistics import median
 
 from agenttrace.analyzers.trends.periods import WEEK
-from agenttrace.model.results import RunResult
+from agenttrace.analyzers.trends.summary import RunSummary
 
 MIN_DAYS = 6
 """The days of use that an agent needs before any of them can be called unusual."""
@@ -38,34 +38,33 @@ class _Use:
     heaviest: tuple[int, str] = (0, "")
 
 
-def anomalies(runs_by_day: Mapping[date, Sequence[RunResult]], since: date) -> list[Anomaly] | None:
-    """Those from `since` on, the largest excess first. None if no agent has enough days to tell."""
-    uses = _uses(runs_by_day)
-    daily: dict[date, int] = defaultdict(int)
-    for days in uses.values():
-        for day, use in days.items():
-            daily[day] += use.tokens
-    regular = {agent: days for agent, days in uses.items() if len(days) >= MIN_DAYS}
-    if not regular:
-        return None
-    floor = MIN_SHARE * median(daily.values())
-    found = [item for agent, days in regular.items() for item in _unusual(agent, days, floor)]
-    recent = (item for item in found if item.day >= since)
-    return sorted(recent, key=lambda item: (item.usual_tokens - item.tokens, item.agent, item.day))
+class DailyUse:
+    """Each agent's tokens on each day."""
 
+    def __init__(self) -> None:
+        self._uses: dict[str, dict[date, _Use]] = defaultdict(lambda: defaultdict(_Use))
 
-def _uses(runs_by_day: Mapping[date, Sequence[RunResult]]) -> dict[str, dict[date, _Use]]:
-    uses: dict[str, dict[date, _Use]] = defaultdict(lambda: defaultdict(_Use))
-    for day, runs in runs_by_day.items():
-        for run in runs:
-            for agent in run.agents:
-                if (tokens := (agent.input_tokens or 0) + (agent.output_tokens or 0)) > 0:
-                    use = uses[agent.name][day]
-                    use.tokens += tokens
-                    use.runs += 1
-                    if tokens >= use.heaviest[0]:
-                        use.heaviest = max(use.heaviest, (tokens, run.id))
-    return uses
+    def add(self, run: RunSummary, day: date) -> None:
+        for agent, tokens in run.agent_tokens.items():
+            use = self._uses[agent][day]
+            use.tokens += tokens
+            use.runs += 1
+            if tokens >= use.heaviest[0]:
+                use.heaviest = max(use.heaviest, (tokens, run.id))
+
+    def anomalies(self, since: date) -> list[Anomaly] | None:
+        """Those from `since` on, the largest excess first. None if no agent has enough days to tell."""
+        daily: dict[date, int] = defaultdict(int)
+        for days in self._uses.values():
+            for day, use in days.items():
+                daily[day] += use.tokens
+        regular = {agent: days for agent, days in self._uses.items() if len(days) >= MIN_DAYS}
+        if not regular:
+            return None
+        floor = MIN_SHARE * median(daily.values())
+        found = [item for agent, days in regular.items() for item in _unusual(agent, days, floor)]
+        recent = (item for item in found if item.day >= since)
+        return sorted(recent, key=lambda item: (item.usual_tokens - item.tokens, item.agent, item.day))
 
 
 def _unusual(agent: str, days: Mapping[date, _Use], floor: float) -> Iterator[Anomaly]:

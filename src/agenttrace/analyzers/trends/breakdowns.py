@@ -1,14 +1,22 @@
 """Cost by workflow, agent, role, model and version."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import pandas as pd
-
-from agenttrace.analyzers.trends.figures import NO_RUNS, NOTHING, Figures, dollars, figures_by
-from agenttrace.analyzers.trends.frames import Frames, Names
+from agenttrace.analyzers.trends.figures import (
+    DOLLAR_DIGITS,
+    NO_RUNS,
+    NOTHING,
+    Figures,
+    Sums,
+    dollars,
+    figures_of,
+)
+from agenttrace.analyzers.trends.tally import RUN_KEY, Tally
 
 MAX_ROWS = 300
-_OTHERS = -1
+
+_ByName = Mapping[str, list[Sums]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +31,7 @@ class Row:
     def change_usd(self) -> float | None:
         if self.before is None or self.now.cost_usd is None or self.before.cost_usd is None:
             return None
-        return dollars((self.now.cost_usd, -self.before.cost_usd))
+        return round(self.now.cost_usd - self.before.cost_usd, DOLLAR_DIGITS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,31 +43,32 @@ class Breakdown:
     left_out: int
 
 
-def breakdowns(now: Frames, before: Frames, names: Names) -> dict[str, Breakdown]:
+def breakdowns(now: Tally, before: Tally) -> dict[str, Breakdown]:
     def breakdown(by: str) -> Breakdown:
-        new, old, nothing = (
-            (now.runs, before.runs, NO_RUNS) if by in now.runs else (now.calls, before.calls, NOTHING)
-        )
-        kept, left_out = _dearest([new, old], by)
-        latest, earlier = (
-            figures_by(side, side[by].where(side[by].isin(kept), _OTHERS)) for side in (new, old)
-        )
+        new, old = now.by(by), before.by(by)
+        nothing = NO_RUNS if by in RUN_KEY else NOTHING
 
-        def row(code: int, name: str) -> Row:
-            return Row(
-                name, latest.get(code, nothing), earlier.get(code, nothing) if len(before.runs) else None
-            )
+        def figures(side: _ByName, names: list[str]) -> Figures:
+            parts = [part for name in names for part in side.get(name, ())]
+            return figures_of(parts) if parts else nothing
 
-        rows = [row(code, names[code]) for code in kept]
+        def row(label: str, names: list[str]) -> Row:
+            return Row(label, figures(new, names), figures(old, names) if before.runs else None)
+
+        ranked = _dearest_first(new, old)
+        rows, others = [row(name, [name]) for name in ranked[:MAX_ROWS]], ranked[MAX_ROWS:]
         rows.sort(key=lambda r: (-(r.now.cost_usd or 0), -(r.now.tokens or 0), r.change_usd or 0, r.name))
-        return Breakdown(rows, row(_OTHERS, "") if left_out else None, left_out)
+        return Breakdown(rows, row("", others) if others else None, len(others))
 
     return {by: breakdown(by) for by in ("workflow", "agent", "role", "model", "version")}
 
 
-def _dearest(sides: list[pd.DataFrame], by: str) -> tuple[list[int], int]:
-    """The names that cost most over both periods, and how many others there are."""
-    weights = ["cost_usd", "input_tokens"]
-    sums = pd.concat([side.groupby(by)[weights].sum() for side in sides]).groupby(level=0).sum()
-    ranked = sums.sort_values(weights, ascending=False, kind="stable").index
-    return [int(code) for code in ranked[:MAX_ROWS]], len(ranked[MAX_ROWS:])
+def _dearest_first(new: _ByName, old: _ByName) -> list[str]:
+    """By their cost over both periods."""
+
+    def rank(name: str) -> tuple[float, int, str]:
+        parts = [*new.get(name, ()), *old.get(name, ())]
+        cost = dollars([part.cost for part in parts])
+        return -(cost or 0), -sum(part.input_tokens or 0 for part in parts), name
+
+    return sorted(new.keys() | old.keys(), key=rank)

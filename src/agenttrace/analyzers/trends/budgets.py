@@ -1,16 +1,12 @@
 """How much of the requested thinking was spent, across runs."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
-
-import pandas as pd
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from statistics import median
 
 from agenttrace.analyzers.budget import EFFORTS, bought_nothing
-from agenttrace.analyzers.trends.figures import records, rounded, whole
-from agenttrace.analyzers.trends.frames import Frames, Names
-
-Scope = Literal["call", "run"]
+from agenttrace.analyzers.trends.figures import Dollars
+from agenttrace.analyzers.trends.summary import Budgets, RunSummary, Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,57 +42,68 @@ class EffortUse:
     bought_nothing: bool
 
 
-def budget_uses(frames: Frames, names: Names) -> list[BudgetUse]:
-    """Whole runs first, then calls, each with the largest request first."""
-    runs, calls = frames.runs, frames.calls
-    by_run = calls.groupby("run")
-    # A run's thinking is unknown if that of any call is.
-    thinking = by_run["thinking"].sum().where(by_run["thinking"].count() == by_run.size())
-    whole_runs = runs.assign(thinking=thinking, estimated=by_run["estimated"].max())
-    uses = [*_uses("run", whole_runs, "workflow", names), *_uses("call", calls, "agent", names)]
-    return sorted(uses, key=lambda use: (use.scope != "run", -(use.requested_tokens or 0), use.name))
+@dataclass(slots=True)
+class _Level:
+    calls_by_tokens: Counter[int | None] = field(default_factory=Counter)
+    estimated: bool = False
+    cost: Dollars = field(default_factory=Dollars)
 
 
-def effort_uses(frames: Frames, names: Names) -> list[EffortUse]:
-    """By model, from the lowest level to the highest."""
-    asked = frames.calls.loc[
-        frames.calls["effort"] > 0, ["model", "effort", "thinking", "estimated", "cost_usd"]
-    ]
-    uses = []
-    for _, calls in asked.groupby(["model", "effort"]):
-        effort, counts = names[calls["effort"].iloc[0]], list(map(whole, calls["thinking"].tolist()))
-        use = EffortUse(
-            model=names[calls["model"].iloc[0]],
-            effort=effort,
-            calls=len(calls),
-            unknown=counts.count(None),
-            median_tokens=rounded(calls["thinking"].dropna().median()),
-            estimated=bool(calls["estimated"].any()),
-            cost_usd=rounded(calls["cost_usd"].sum(min_count=1)),
-            bought_nothing=bought_nothing(effort, counts),
-        )
-        uses.append(use)
-    return sorted(uses, key=lambda use: (use.model, (*EFFORTS, use.effort).index(use.effort), use.effort))
+class ThinkingTally:
+    def __init__(self) -> None:
+        self._budgets: dict[tuple[Scope, str], Budgets] = defaultdict(Budgets)
+        self._levels: dict[tuple[str, str], _Level] = defaultdict(_Level)
+
+    def add(self, run: RunSummary) -> None:
+        for owner, part in run.budgets.items():
+            total = self._budgets[owner]
+            total.budgets += part.budgets
+            total.unknown += part.unknown
+            total.over += part.over
+            total.requested_tokens += part.requested_tokens
+            total.spent_tokens += part.spent_tokens
+            total.estimated |= part.estimated
+        for key, effort in run.efforts.items():
+            level = self._levels[key]
+            level.calls_by_tokens.update(effort.thinking_tokens)
+            level.estimated |= effort.estimated
+            level.cost.add(effort.cost_usd)
+
+    def budget_uses(self) -> list[BudgetUse]:
+        """Whole runs first, then calls, each with the largest request first."""
+        uses = [_budget_use(scope, name, total) for (scope, name), total in self._budgets.items()]
+        return sorted(uses, key=lambda use: (use.scope != "run", -(use.requested_tokens or 0), use.name))
+
+    def effort_uses(self) -> list[EffortUse]:
+        """By model, from the lowest level to the highest."""
+        uses = [_effort_use(model, effort, level) for (model, effort), level in self._levels.items()]
+        return sorted(uses, key=lambda use: (use.model, (*EFFORTS, use.effort).index(use.effort), use.effort))
 
 
-def _uses(scope: Scope, frame: pd.DataFrame, by: str, names: Names) -> Iterator[BudgetUse]:
-    asked = frame.loc[frame["budget"] > 0, [by, "budget", "thinking", "estimated"]]
-    known = asked["thinking"].notna()
-    counted = asked.assign(
-        budgets=True,
-        unknown=~known,
-        over=asked["thinking"] > asked["budget"],
-        budget=asked["budget"].where(known),
-        estimated=known & (asked["estimated"] > 0),
+def _budget_use(scope: Scope, name: str, total: Budgets) -> BudgetUse:
+    known = total.unknown < total.budgets
+    return BudgetUse(
+        scope=scope,
+        name=name,
+        budgets=total.budgets,
+        unknown=total.unknown,
+        over=total.over,
+        requested_tokens=total.requested_tokens if known else None,
+        spent_tokens=total.spent_tokens if known else None,
+        estimated=total.estimated,
     )
-    for code, row in records(counted.groupby(by).sum(min_count=1)):
-        yield BudgetUse(
-            scope=scope,
-            name=names[code],
-            budgets=int(row["budgets"]),
-            unknown=int(row["unknown"]),
-            over=int(row["over"]),
-            requested_tokens=whole(row["budget"]),
-            spent_tokens=whole(row["thinking"]),
-            estimated=row["estimated"] > 0,
-        )
+
+
+def _effort_use(model: str, effort: str, level: _Level) -> EffortUse:
+    counts = list(level.calls_by_tokens.elements())
+    known = [tokens for tokens in counts if tokens is not None]
+    return EffortUse(
+        model=model,
+        effort=effort,
+        calls=len(counts),
+        unknown=len(counts) - len(known),
+        median_tokens=float(median(known)) if known else None,
+        estimated=level.estimated,
+        cost_usd=level.cost.total,
+        bought_nothing=bought_nothing(effort, counts),
+    )

@@ -1,55 +1,61 @@
 """How "failed" was decided, and how much of the period could be seen."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
 
-from agenttrace.analyzers.trends.figures import dollars
-from agenttrace.model.results import RunResult
+from agenttrace.analyzers.trends.figures import Dollars
+from agenttrace.analyzers.trends.summary import RunSummary
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outcomes:
-    scored: int
-    by_score: int
-    by_error: int
-    by_alarm: int
-    unproven: int
+    """Counts of runs."""
+
+    scored: int = 0
+    by_score: int = 0
+    by_error: int = 0
+    by_alarm: int = 0
+    unproven: int = 0
     """Runs that count as successful with no score, although their text or some spans are missing."""
-    failed_cost_usd: float | None
-    unexplained: list[str]
-    """The runs that failed by score and raised no alarm."""
+    unexplained: int = 0
+    """Runs that failed by score and raised no alarm."""
+    _latest_unexplained: tuple[int, str] = (-1, "")
+    _failed_cost: Dollars = field(default_factory=Dollars)
 
-    @classmethod
-    def of(cls, runs: Sequence[RunResult]) -> Self:
-        ways = Counter(run.failed_by for run in runs)
-        assumed = (run for run in runs if run.score is None and run.failed_by is None)
-        return cls(
-            scored=sum(run.score is not None for run in runs),
-            by_score=ways["score"],
-            by_error=ways["error"],
-            by_alarm=ways["alarm"],
-            unproven=sum(not (run.has_content and run.complete) for run in assumed),
-            failed_cost_usd=dollars(run.totals.cost_usd for run in runs if run.failed_by),
-            unexplained=[run.id for run in runs if run.failed_by == "score" and not run.alarms],
-        )
+    def add(self, run: RunSummary) -> None:
+        self.scored += run.scored
+        if run.failed_by is None:
+            self.unproven += not (run.scored or (run.has_content and run.complete))
+            return
+        self.by_score += run.failed_by == "score"
+        self.by_error += run.failed_by == "error"
+        self.by_alarm += run.failed_by == "alarm"
+        self._failed_cost.add(run.spend.cost_usd)
+        if run.failed_by == "score" and not run.alarms:
+            self.unexplained += 1
+            self._latest_unexplained = max(self._latest_unexplained, (run.start_ns or 0, run.id))
+
+    @property
+    def latest_unexplained(self) -> str:
+        return self._latest_unexplained[1]
+
+    @property
+    def failed_cost_usd(self) -> float | None:
+        return self._failed_cost.total
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Coverage:
     """Counts of runs."""
 
-    sampled: int
-    incomplete: int
-    without_calls: int
-    not_fully_checked: int
+    sampled: int = 0
+    incomplete: int = 0
+    without_content: int = 0
+    without_calls: int = 0
+    not_fully_checked: int = 0
 
-    @classmethod
-    def of(cls, runs: Sequence[RunResult]) -> Self:
-        return cls(
-            sampled=sum(run.sampled for run in runs),
-            incomplete=sum(not run.complete for run in runs),
-            without_calls=sum(not run.totals.llm_calls for run in runs),
-            not_fully_checked=sum(bool(run.not_checked) for run in runs),
-        )
+    def add(self, run: RunSummary) -> None:
+        self.sampled += run.sampled
+        self.incomplete += not run.complete
+        self.without_content += not run.has_content
+        self.without_calls += not run.spend.llm_calls
+        self.not_fully_checked += bool(run.unchecked)

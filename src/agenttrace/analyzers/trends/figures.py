@@ -1,22 +1,18 @@
 """The sums of a group of runs or calls."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from array import array
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from math import fsum, isnan
-from typing import Any, TypeVar
+from itertools import chain
+from math import fsum
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
-from agenttrace.analyzers.trends.frames import AMOUNTS
+from agenttrace.analyzers.trends.summary import Spend
 from agenttrace.model.results import known_sum
 
 DOLLAR_DIGITS = 10
 SIGNIFICANCE = 0.05
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,39 +61,82 @@ NOTHING = Figures(
 NO_RUNS = replace(NOTHING, runs=0, failed_runs=0)
 
 
-def figures_by(frame: pd.DataFrame, keys: ArrayLike) -> dict[int, Figures]:
-    """Of the runs or calls that share each key. Percentiles are interpolated, as in a spreadsheet."""
-    of_runs = "failed_runs" in frame
-    groups = frame.groupby(np.asarray(keys, dtype=int))
-    table = groups[[*AMOUNTS, "failed_runs"] if of_runs else AMOUNTS].sum(min_count=1)
-    cuts = groups["seconds"].apply(lambda seconds: seconds.quantile([0.5, 0.95]).tolist())
-    return {
-        key: Figures(
-            runs=row["size"] if of_runs else None,
-            failed_runs=whole(row["failed_runs"]) if of_runs else None,
-            llm_calls=int(row["llm_calls"]),
-            unpriced_calls=int(row["unpriced_calls"]),
-            input_tokens=whole(row["input_tokens"]),
-            output_tokens=whole(row["output_tokens"]),
-            cost_usd=rounded(row["cost_usd"]),
-            p50_seconds=rounded(row["cuts"][0], 6),
-            p95_seconds=rounded(row["cuts"][1], 6),
-        )
-        for key, row in records(table.assign(size=groups.size(), cuts=cuts))
-    }
+class Dollars:
+    """A running sum of the known amounts. It is the same in any order, which `+=` would not be."""
+
+    __slots__ = ("amounts",)
+
+    def __init__(self) -> None:
+        self.amounts = array("d")
+
+    def add(self, usd: float | None) -> None:
+        if usd is not None:
+            self.amounts.append(usd)
+
+    @property
+    def total(self) -> float | None:
+        return dollars([self])
 
 
-def records(table: pd.DataFrame) -> Iterator[tuple[Any, dict[Any, Any]]]:
-    """Each row with its key, as plain Python values."""
-    return zip(table.index.tolist(), table.to_dict("records"), strict=True)
+def dollars(parts: Collection[Dollars]) -> float | None:
+    if not any(part.amounts for part in parts):
+        return None
+    return round(fsum(chain.from_iterable(part.amounts for part in parts)), DOLLAR_DIGITS)
 
 
-def whole(value: float) -> int | None:
-    return None if isnan(value) else int(value)
+class Sums:
+    """The running sums of a group of runs or calls. It keeps every duration, so percentiles are exact."""
+
+    __slots__ = (
+        "cost",
+        "failed_runs",
+        "input_tokens",
+        "llm_calls",
+        "output_tokens",
+        "runs",
+        "seconds",
+        "unpriced_calls",
+    )
+
+    def __init__(self) -> None:
+        self.runs = self.failed_runs = self.llm_calls = self.unpriced_calls = 0
+        self.input_tokens: int | None = None
+        self.output_tokens: int | None = None
+        self.cost = Dollars()
+        self.seconds = array("d")
+
+    def add(self, spend: Spend) -> None:
+        self.llm_calls += spend.llm_calls
+        self.unpriced_calls += spend.unpriced_calls
+        if spend.input_tokens is not None:
+            self.input_tokens = (self.input_tokens or 0) + spend.input_tokens
+        if spend.output_tokens is not None:
+            self.output_tokens = (self.output_tokens or 0) + spend.output_tokens
+        self.cost.add(spend.cost_usd)
+        self.seconds.fromlist(spend.seconds)
+
+    def add_run(self, spend: Spend, failed: bool) -> None:
+        self.runs += 1
+        self.failed_runs += failed
+        self.add(spend)
 
 
-def rounded(value: float, digits: int = DOLLAR_DIGITS) -> float | None:
-    return None if isnan(value) else round(value, digits)
+def figures_of(parts: Collection[Sums]) -> Figures:
+    """Of one or more groups together. Percentiles are interpolated, as in a spreadsheet."""
+    runs = sum(part.runs for part in parts)
+    seconds = np.concatenate([np.frombuffer(part.seconds) for part in parts])
+    cuts = np.quantile(seconds, [0.5, 0.95], overwrite_input=True).tolist() if len(seconds) else None
+    return Figures(
+        runs=runs or None,
+        failed_runs=sum(part.failed_runs for part in parts) if runs else None,
+        llm_calls=sum(part.llm_calls for part in parts),
+        unpriced_calls=sum(part.unpriced_calls for part in parts),
+        input_tokens=known_sum(part.input_tokens for part in parts),
+        output_tokens=known_sum(part.output_tokens for part in parts),
+        cost_usd=dollars([part.cost for part in parts]),
+        p50_seconds=round(cuts[0], 6) if cuts else None,
+        p95_seconds=round(cuts[1], 6) if cuts else None,
+    )
 
 
 def failure_rates_differ(now: Figures, before: Figures) -> bool:
@@ -108,16 +147,3 @@ def failure_rates_differ(now: Figures, before: Figures) -> bool:
 
     table = [[side.failed_runs or 0, side.successful_runs] for side in (now, before)]
     return bool(fisher_exact(np.array(table)).pvalue < SIGNIFICANCE)
-
-
-def dollars(amounts: Iterable[float | None]) -> float | None:
-    """The sum of the known amounts. Unlike `sum`, it is the same in any order."""
-    known = [amount for amount in amounts if amount is not None]
-    return round(fsum(known), DOLLAR_DIGITS) if known else None
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)

@@ -1,6 +1,5 @@
 """The weekly report as JSON. Every field written here is a promise to the programs that read it."""
 
-import io
 from typing import Any
 
 from agenttrace.analyzers.trends.breakdowns import MAX_ROWS, Breakdown, Row
@@ -8,7 +7,7 @@ from agenttrace.analyzers.trends.figures import Figures
 from agenttrace.analyzers.trends.problems import Problem
 from agenttrace.analyzers.trends.trend import Side
 from agenttrace.reports.formatting import clip
-from agenttrace.reports.json import write_json
+from agenttrace.reports.json import indented
 from agenttrace.reports.safe_text import defused
 from agenttrace.reports.weekly.report import Report
 from agenttrace.reports.wording import SENTENCE_CHARS
@@ -18,9 +17,7 @@ NAME_CHARS = 200
 
 
 def render_json(report: Report) -> str:
-    text = io.StringIO()
-    write_json(_document(report), text)
-    return text.getvalue()
+    return indented(_document(report)) + "\n"
 
 
 def _document(report: Report) -> dict[str, Any]:
@@ -67,7 +64,7 @@ def _document(report: Report) -> dict[str, Any]:
             for use in trend.budgets[:MAX_ROWS]
         ],
         "dates_with_data": None if trend.now.runs else report.recorded_days,
-        "left_out": {"untimed_runs": report.untimed_runs, "skipped_input": report.skipped}
+        "left_out": {"untimed_runs": trend.untimed_runs, "skipped_input": report.skipped}
         | {name: max(size - MAX_ROWS, 0) for name, size in sizes.items()},
     }
 

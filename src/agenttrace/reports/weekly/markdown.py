@@ -28,7 +28,7 @@ def render_markdown(report: Report) -> str:
         fixes = [_fix(report, rank, p) for rank, p in enumerate(report.trend.problems[:FIX_FIRST], 1)]
         blocks += ["**What to fix first**", "\n".join(fixes) or "No rule raised an alarm."]
         if text := sentences.unexplained(report):
-            blocks.append(f"{text} {_command(report, report.trend.now.outcomes.unexplained[-1])}")
+            blocks.append(f"{text} {_command(report, report.trend.now.outcomes.latest_unexplained)}")
         blocks += ["**Cost**", _list(_cost(report)), "**Health**", _list(_health(report))]
     return defused("\n\n".join(blocks)) + "\n"
 

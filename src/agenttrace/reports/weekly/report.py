@@ -1,14 +1,15 @@
 """All that the weekly report says, in whichever format."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
-from agenttrace.analyzers.edges import EdgeSummary, edge_summaries
+from agenttrace.analyzers.edges import EdgeSummary
+from agenttrace.analyzers.trends.gaps import Gap
 from agenttrace.analyzers.trends.periods import Period
+from agenttrace.analyzers.trends.summary import RunSummary
 from agenttrace.analyzers.trends.trend import Trend, trend
 from agenttrace.model.results import RunResult
-from agenttrace.reports.audit_summary import Gap, gaps
 
 FIX_FIRST = 3
 PARTIAL_SHARE = 0.05
@@ -26,7 +27,6 @@ class Report:
     recorded_days: list[date]
     """Every day that has data, in any period."""
     unfinished: bool
-    untimed_runs: int
     skipped: int
     show_arguments: str
     """What `agenttrace show RUN` needs to find the run."""
@@ -44,7 +44,7 @@ class Report:
             return None
         first = self.recorded_days[0]
         unmatched = sum(f.runs or 0 for day, f in now.days.items() if day - self._shift < first)
-        return first if unmatched > PARTIAL_SHARE * len(now.runs) else None
+        return first if unmatched > PARTIAL_SHARE * now.runs else None
 
     @property
     def silent_days(self) -> list[date]:
@@ -65,7 +65,7 @@ class Report:
 
 
 def weekly_report(
-    runs: Sequence[RunResult],
+    runs: Iterable[RunResult | RunSummary],
     period: Period,
     *,
     content: bool = True,
@@ -77,26 +77,23 @@ def weekly_report(
 ) -> Report:
     """`runs` must hold those of `period` and the one before. `other_days` have data that is not in `runs`."""
     found = trend(runs, period)
-    current = found.now.runs
     if now is not None:
         begun = {day: f for day, f in found.now.days.items() if day <= now.date() or f.runs}
         found = replace(found, now=replace(found.now, days=begun))
-    unchecked = gaps(current)
+    unchecked = found.now.gaps
     if not content:
         found = replace(found, problems=[replace(problem, finding=None) for problem in found.problems])
         # A reason can quote the trace, as that of a rule that crashed does.
         rules = sorted({rule for gap in unchecked for rule in gap.rules})
         unchecked = [Gap("", rules, found.now.coverage.not_fully_checked)] if rules else []
-    earlier = {(edge.sender, edge.receiver): edge for edge in edge_summaries(found.before.runs)}
-    days = {period.day_of(run.start_ns) for run in runs if run.start_ns is not None}
+    earlier = {(edge.sender, edge.receiver): edge for edge in found.before.edges}
     return Report(
         trend=found,
-        edges=[(e, earlier.get((e.sender, e.receiver))) for e in edge_summaries(current)],
+        edges=[(e, earlier.get((e.sender, e.receiver))) for e in found.now.edges],
         gaps=unchecked,
         content=content,
-        recorded_days=sorted(days.union(other_days)),
+        recorded_days=sorted(found.days_with_runs.union(other_days)),
         unfinished=now is not None and now.timestamp() < period.end.timestamp(),
-        untimed_runs=sum(run.start_ns is None for run in runs),
         skipped=skipped,
         show_arguments=show_arguments,
         notes=notes,

@@ -22,10 +22,14 @@ def warnings(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
     found = list(report.notes)
     if runs := report.trend.now.runs:
-        found += [*_period_warnings(report), *_cost_warnings(report), *wording.caveats(runs)]
-    if report.untimed_runs:
+        seen = report.trend.now.coverage
+        found += [*_period_warnings(report), *_cost_warnings(report)]
+        found += wording.caveats_for(
+            runs, incomplete=seen.incomplete, sampled=seen.sampled, without_content=seen.without_content
+        )
+    if report.trend.untimed_runs:
         found.append(
-            f"Left out: {plural(report.untimed_runs, 'run')} with no timestamps. "
+            f"Left out: {plural(report.trend.untimed_runs, 'run')} with no timestamps. "
             "`agenttrace audit` covers such runs."
         )
     if report.skipped:
@@ -74,7 +78,7 @@ def problem_title(problem: Problem) -> str:
 
 def extent(report: Report, problem: Problem) -> str:
     """Such as "6 runs (5%), up from 1"."""
-    text = f"{plural(problem.runs, 'run')} ({percent(problem.runs / len(report.trend.now.runs))})"
+    text = f"{plural(problem.runs, 'run')} ({percent(problem.runs / report.trend.now.runs)})"
     if not report.comparable:
         return text
     if not problem.runs_before:
@@ -93,9 +97,9 @@ def loss(report: Report, problem: Problem) -> str:
 
 def unexplained(report: Report) -> str:
     """The failures that no listed problem accounts for. A command to see one follows it."""
-    if not (ids := report.trend.now.outcomes.unexplained):
+    if not (count := report.trend.now.outcomes.unexplained):
         return ""
-    return f"{plural(len(ids), 'run')} failed by score with no alarm to say why. The latest:"
+    return f"{plural(count, 'run')} failed by score with no alarm to say why. The latest:"
 
 
 def where(problem: Problem, quote: Quoter) -> str:
@@ -167,7 +171,7 @@ def cache(report: Report) -> str:
 
 
 def how_failed(report: Report) -> str:
-    outcomes, runs = report.trend.now.outcomes, len(report.trend.now.runs)
+    outcomes, runs = report.trend.now.outcomes, report.trend.now.runs
     ways = []
     if outcomes.scored:
         ways.append(
@@ -209,5 +213,5 @@ def unpriced(report: Report, quote: Quoter) -> str:
 def unchecked(report: Report) -> str:
     if not (count := report.trend.now.coverage.not_fully_checked):
         return "Every rule could check every run."
-    runs = plural(len(report.trend.now.runs), "run")
+    runs = plural(report.trend.now.runs, "run")
     return f"In {count:,} of {runs}, at least one rule had too little to go on."
