@@ -5,6 +5,7 @@ import json
 import pytest
 
 from agenttrace.model.spans import LogRecord, SpanKey
+from agenttrace.model.steps import Usage
 from agenttrace.pipeline.api import audit
 
 from support.exports import TRACE_ID, lines, read, samples
@@ -150,12 +151,11 @@ class TestMlflow:
             "mlflow.chat.tokenUsage": {"input_tokens": recorded, "output_tokens": 5},
         }
         attributes = {key: json.dumps(value) for key, value in values.items()}
-        (span,) = read(
-            {"trace_id": "1", "span_id": "2", "start_time_unix_nano": 1, "attributes": attributes}
-        ).spans
-        assert usage(span) == (100, 60, 30, 5, None)
-        assert span.attributes["gen_ai.system_instructions"] == "Be brief."
-        assert span.attributes["agenttrace.budget.thinking_tokens"] == 1024
+        read({"trace_id": "1", "span_id": "2", "start_time_unix_nano": 1, "attributes": attributes})
+        result = audit(["input"])
+        (call,) = result.load(result.runs[0].id).model_calls
+        assert call.usage == Usage(input_tokens=100, output_tokens=5, cached_tokens=60, cache_write_tokens=30)
+        assert (call.inputs[0].text, call.request.thinking_budget) == ("Be brief.", 1024)
 
 
 class TestPhoenix:
@@ -179,6 +179,12 @@ class TestPhoenix:
         record = {"context": {"trace_id": "1", "span_id": "2"}, "span_kind": "CHAIN", "start_time": 1}
         (span,) = read(record | {"attributes": attributes}).spans
         assert span.attributes == {"metadata": '{"langgraph_node":"a"}', "openinference.span.kind": "CHAIN"}
+
+    def test_an_instrumentor_that_writes_both_conventions_keeps_both(self):
+        attributes = {"gen_ai.request.model": "m", "llm.model_name": "m", "input.value": "Hello"}
+        record = {"context": {"trace_id": "1", "span_id": "2"}, "span_kind": "LLM", "start_time": 1}
+        (span,) = read(record | {"attributes": attributes}).spans
+        assert span.attributes == attributes | {"openinference.span.kind": "LLM"}
 
 
 class TestJaeger:

@@ -30,8 +30,8 @@ def labels(suite):
     return json.loads((DATA / f"{suite}.json").read_text(encoding="utf-8"))
 
 
-FRAMEWORKS, WIRINGS = labels("frameworks"), labels("wirings")
-LABELS = FRAMEWORKS | WIRINGS | labels("quirks")
+FRAMEWORKS, WIRINGS, DESKS = labels("frameworks"), labels("wirings"), labels("desk")
+LABELS = FRAMEWORKS | WIRINGS | DESKS | labels("quirks")
 TEAMS = [name for name, label in FRAMEWORKS.items() if "delegations" in label]
 
 
@@ -100,6 +100,48 @@ def test_every_wiring_of_one_team_tells_the_same_story(name):
     assert (reply.kind, reply.gap) == ("reply", None)
     assert "NOK 1,280" in reply.text
     assert "NOK 1,280" in reply.received
+
+
+@pytest.mark.parametrize("name", DESKS)
+def test_every_recording_of_the_support_desk_tells_the_same_story(name):
+    audit = audited(name)
+    (result,) = audit.runs
+    assert {a.name: a.role for a in result.agents} == {
+        "desk": "planner",
+        "billing": "worker",
+        "shipping": "worker",
+    }
+    assert [(f.rule, f.agent) for f in result.findings] == [("handoff-loss", "billing")]
+    # MLflow's LangChain tracer records no finish reason.
+    assert [item.rule for item in result.not_checked] == ["output-truncated"] * (name == "mlflow_langgraph")
+    run = audit.load(result.id)
+    reply = "The refund for INV-2291 is approved and will be paid on 14 January 2027."
+    assert run.question.startswith("For invoice INV-2291, how much is my refund")
+    assert run.answer.startswith(reply)
+    assert len(run.handoffs) == len(run.tool_calls) == 4
+    assert [call.text for call in run.tool_calls if call.name == "ask_billing"] == [reply]
+
+
+def stories(audit):
+    return [story(audit, result) for result in audit.runs]
+
+
+def story(audit, result):
+    run = audit.load(result.id)
+    return {
+        "totals": [getattr(result.totals, key) for key in COUNTS],
+        "ends": (run.question, run.answer),
+        "agents": {agent.name: (agent.role, agent.input_tokens) for agent in result.agents},
+        "handoffs": sorted((h.sender.agent, h.receiver.agent, h.kind, h.text) for h in run.handoffs),
+        "tools": sorted(call.name for call in run.tool_calls),
+        "findings": sorted((finding.rule, finding.agent) for finding in result.findings),
+        "not checked": result.not_checked,
+    }
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("reexported/*")), ids=lambda path: path.name)
+def test_a_stay_in_another_back_end_changes_nothing(path):
+    assert stories(agenttrace.audit(path)) == stories(audited(path.name.split(".")[1]))
 
 
 def test_a_history_that_stayed_on_the_server_is_put_back():

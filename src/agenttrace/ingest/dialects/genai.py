@@ -4,6 +4,7 @@ Microsoft Agent Framework follows them closely enough to need no module of its o
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from agenttrace.ingest.dialects.provider import tool_definitions
@@ -13,6 +14,7 @@ from agenttrace.ingest.values import count, first, listed, number, structured, t
 from agenttrace.model import attributes as ours
 from agenttrace.model.spans import Event, Span
 from agenttrace.model.steps import Message, Request, Usage
+from agenttrace.otlp.text import parse_json
 
 _KINDS: dict[str, Kind] = {
     "chat": "model",
@@ -58,10 +60,12 @@ _FREE_REQUESTS = ("count_tokens", "countTokens", "input_tokens.count", "response
 
 
 def read(node: Node, reader: MessageReader) -> None:
-    if node.kind not in (None, "other"):
-        return
+    if node.kind in (None, "other"):
+        read_values(node, with_events(node.span), reader)
+
+
+def read_values(node: Node, values: Mapping[str, Any], reader: MessageReader) -> None:
     span = node.span
-    values = with_events(span)
     kind = _kind(span, values)
     if node.kind == "other" and kind not in ("model", "tool", "agent", "workflow"):
         return
@@ -74,7 +78,7 @@ def read(node: Node, reader: MessageReader) -> None:
             name=word(values, "gen_ai.tool.name") or _subject(span),
             call_id=word(values, "gen_ai.tool.call.id"),
             arguments=text(first(values, "gen_ai.tool.call.arguments", "gen_ai.retrieval.query.text")),
-            result=tool_result(first(values, "gen_ai.tool.call.result", "gen_ai.retrieval.documents")),
+            result=read_result(first(values, "gen_ai.tool.call.result", "gen_ai.retrieval.documents")),
         )
     elif kind in ("agent", "workflow"):
         node.call = call = read_call(span, values, reader)
@@ -122,6 +126,14 @@ def read_call(span: Span, values: Mapping[str, Any], reader: MessageReader) -> C
         call.gap = PROMPT_ON_SERVER
     _read_content(call, span, values, reader)
     return call
+
+
+def read_result(value: Any) -> str:
+    """Some instrumentors write every result as JSON, which quotes and escapes a plain string."""
+    if isinstance(value, str) and value.startswith('"'):
+        with suppress(ValueError):
+            value = parse_json(value)
+    return tool_result(value)
 
 
 def _kind(span: Span, values: Mapping[str, Any]) -> Kind | None:

@@ -10,8 +10,9 @@ _PARAMETERS = {"max_completion_tokens", "max_tokens", "reasoning", "reasoning_ef
 
 def read(node: Node, reader: MessageReader) -> None:
     values = node.span.attributes
-    if node.call and "metadata.usage_object" in values:
-        usage = values["metadata.usage_object"]
+    if node.call and ("metadata.usage_object" in values or node.span.scope == "litellm"):
+        # Phoenix folds the `metadata.*` attributes into one.
+        usage = values.get("metadata.usage_object") or mapping(values.get("metadata")).get("usage_object")
         read_usage_details(node.call, mapping(usage) or mapping(python_repr(usage)))
     elif node.span.name == "raw_gen_ai_request":
         node.kind, node.call = "other", None

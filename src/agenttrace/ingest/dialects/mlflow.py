@@ -1,28 +1,28 @@
-"""MLflow's own spans, sent over OTLP. Each attribute's value is JSON text."""
+"""MLflow's own spans, from its exports or over OTLP, where each attribute's value is JSON text."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from agenttrace.ingest.dialects.provider import read_parameters, read_usage
-from agenttrace.ingest.messages import MessageReader, tool_result
-from agenttrace.ingest.nodes import CallRecord, Node, ToolRecord
-from agenttrace.ingest.values import count, first, mapping, text, word
+from agenttrace.ingest.dialects import conventions, genai
+from agenttrace.ingest.messages import MessageReader
+from agenttrace.ingest.nodes import Node
+from agenttrace.ingest.values import count, mapping, word
 from agenttrace.model.steps import Usage
 from agenttrace.otlp.text import parse_json
 
+_OPERATIONS = {"CHAT_MODEL": "chat", "LLM": "chat", "EMBEDDING": "embeddings"}
+
 
 def read(node: Node, reader: MessageReader) -> None:
-    if node.kind is not None or "mlflow.spanType" not in node.span.attributes:
-        return
-    values = {key: _decoded(value) for key, value in node.span.attributes.items()}
-    kind = word(values, "mlflow.spanType")
-    if kind in ("CHAT_MODEL", "LLM", "EMBEDDING"):
-        node.kind, node.call = "model", _call(values, reader, is_embedding=kind == "EMBEDDING")
-    elif kind in ("TOOL", "RETRIEVER"):
-        arguments, result = values.get("mlflow.spanInputs"), values.get("mlflow.spanOutputs")
-        node.kind, node.tool = "tool", ToolRecord(node.span.name, None, text(arguments), tool_result(result))
-    elif kind == "AGENT":
-        node.kind, node.agent = "agent", node.span.name
+    span = node.span
+    # A span that MLflow received from another instrumentor has been read by that one's convention.
+    if node.kind is None and "mlflow.spanType" in span.attributes:
+        values = {key: _decoded(value) for key, value in span.attributes.items()}
+        if described := _described(span.name, values, is_root=not span.parent_id):
+            genai.read_values(node, described, reader)
+    if node.kind == "agent" and node.agent and node.agent.startswith("AgentRunner.run"):
+        # MLflow's span around an OpenAI Agents run, whose agents have spans of their own.
+        node.kind, node.agent = "workflow", None
 
 
 def _decoded(value: Any) -> Any:
@@ -32,26 +32,38 @@ def _decoded(value: Any) -> Any:
         return value
 
 
-def _call(values: Mapping[str, Any], reader: MessageReader, is_embedding: bool) -> CallRecord:
+def _described(name: str, values: Mapping[str, Any], is_root: bool) -> dict[str, Any]:
+    kind = word(values, "mlflow.spanType")
     given, returned = values.get("mlflow.spanInputs"), values.get("mlflow.spanOutputs")
-    request, response = mapping(given), mapping(returned)
-    counts = mapping(values.get("mlflow.chat.tokenUsage"))
-    call = CallRecord(
-        provider=word(values, "mlflow.llm.provider"),
-        response_id=word(response, "id") if "usage" in response else None,
-        usage=Usage(
-            count(counts, "input_tokens"),
-            count(counts, "output_tokens"),
-            count(counts, "cache_read_input_tokens"),
-            count(counts, "cache_creation_input_tokens"),
-        ),
-        total_tokens=count(counts, "total_tokens"),
-        is_embedding=is_embedding,
+    if kind in _OPERATIONS:
+        model = word(values, "mlflow.llm.model") or word(mapping(returned), "model")
+        parameters = {**mapping(values.get("invocation_params"))}
+        if tools := values.get("mlflow.chat.tools"):
+            parameters["tools"] = tools
+        counts = mapping(values.get("mlflow.chat.tokenUsage"))
+        usage = _usage(counts, mapping(mapping(returned).get("usage")))
+        return conventions.model_call(_OPERATIONS[kind], model, parameters, given, returned, usage) | {
+            "gen_ai.provider.name": word(values, "mlflow.llm.provider"),
+            "gen_ai.usage.total_tokens": count(counts, "total_tokens"),
+        }
+    if kind in ("TOOL", "RETRIEVER"):
+        return conventions.tool_call(name, given, returned, word(values, "tool_call_id"))
+    if kind == "AGENT" or is_root:
+        return conventions.invocation("agent" if kind == "AGENT" else "workflow", name, given, returned)
+    return {}
+
+
+def _usage(recorded: Mapping[str, Any], providers: Mapping[str, Any]) -> Usage:
+    """`providers` is the usage object of the model's own response."""
+    both = {**providers, **recorded}
+    usage = Usage(
+        input_tokens=count(both, "input_tokens", "prompt_tokens"),
+        output_tokens=count(both, "output_tokens", "completion_tokens"),
+        cached_tokens=count(both, "cache_read_input_tokens"),
+        cache_write_tokens=count(both, "cache_creation_input_tokens"),
     )
-    read_usage(call, mapping(response.get("usage")))
-    read_parameters(call, {**request, **mapping(values.get("invocation_params"))})
-    call.model = word(values, "mlflow.llm.model") or word(response, "model") or call.request.model
-    if not is_embedding:
-        call.read_inputs(reader, first(request, "messages", "input", "contents") or given)
-        call.read_outputs(reader, response.get("output") or returned)
-    return call
+    # Older versions copied Anthropic's input count, which leaves out the cache.
+    is_anthropic = not providers.keys().isdisjoint(("cache_read_input_tokens", "cache_creation_input_tokens"))
+    if is_anthropic and (own := count(providers, "input_tokens")) is not None:
+        usage.input_tokens = own + (usage.cached_tokens or 0) + (usage.cache_write_tokens or 0)
+    return usage

@@ -4,15 +4,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from agenttrace.ingest.accounts import complete_usage
-from agenttrace.ingest.messages import MessageReader, tool_result
+from agenttrace.ingest.dialects.genai import read_result
+from agenttrace.ingest.messages import MessageReader
 from agenttrace.ingest.nodes import CallRecord, Node, ToolRecord
 from agenttrace.ingest.values import count, first, listed, text, word
 from agenttrace.model.steps import Usage
+
+_REASONING = "ai.usage.outputTokenDetails.reasoningTokens"
 
 
 def read(node: Node, reader: MessageReader) -> None:
     values = node.span.attributes
     if "ai.operationId" not in values:
+        # From version 7 the spans follow the GenAI conventions, and only the reasoning count is its own.
+        if node.call and _REASONING in values:
+            complete_usage(node.call.usage, _usage(values))
         return
     operation = text(values["ai.operationId"])
     if operation == "ai.toolCall":
@@ -21,7 +27,7 @@ def read(node: Node, reader: MessageReader) -> None:
             name=word(values, "ai.toolCall.name") or "tool",
             call_id=word(values, "ai.toolCall.id"),
             arguments=text(first(values, "ai.toolCall.args", "ai.toolCall.input")),
-            result=tool_result(first(values, "ai.toolCall.result", "ai.toolCall.output")),
+            result=read_result(first(values, "ai.toolCall.result", "ai.toolCall.output")),
         )
     elif operation.endswith((".doGenerate", ".doStream", ".doEmbed")):
         node.kind, node.call = "model", node.call or CallRecord()
@@ -54,7 +60,5 @@ def _usage(values: Mapping[str, Any]) -> Usage:
             values, "ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"
         ),
         cache_write_tokens=count(values, "ai.usage.inputTokenDetails.cacheWriteTokens"),
-        reasoning_tokens=count(
-            values, "ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"
-        ),
+        reasoning_tokens=count(values, _REASONING, "ai.usage.reasoningTokens"),
     )

@@ -1,6 +1,7 @@
 """What the OpenTelemetry Python SDK's console exporters print."""
 
 from agenttrace.ingest.formats import fields
+from agenttrace.ingest.formats.libraries import library_of
 from agenttrace.ingest.formats.reading import Reading, Record
 from agenttrace.ingest.values import first, mapping, text, word
 from agenttrace.model.spans import LogRecord, Span, SpanKey
@@ -15,18 +16,20 @@ def within(data: bytes) -> bool:
 def read_span(record: Record, reading: Reading) -> None:
     start_ns, end_ns = fields.times(record.get("start_time"), record.get("end_time"))
     status, resource = mapping(record.get("status")), fields.table(record.get("resource"))
+    name, attributes = word(record, "name") or "", fields.table(record.get("attributes"))
     span = Span(
         *_key(record),
         parent_id=optional_id(word(record, "parent_id")),
-        name=word(record, "name") or "",
+        name=name,
         start_ns=start_ns,
         end_ns=end_ns,
-        attributes=fields.table(record.get("attributes")),
+        attributes=attributes,
         failed=fields.is_error(status.get("status_code")),
         status_message=word(status, "description") or "",
         events=fields.events(record.get("events"), start_ns),
         links=[_key(mapping(link)) for link in fields.as_list(record, "links")],
         resource=fields.table(resource.get("attributes", resource)),
+        scope=library_of(name, attributes),
         source=reading.source,
     )
     reading.found.spans.append(span)

@@ -100,7 +100,8 @@ def events(value: Any, start_ns: int) -> list[Event]:
         Event(
             text(event.get("name")),
             time_ns(first(event, "time_unix_nano", "timestamp") or start_ns),
-            table(event.get("attributes")),
+            # Parquet gives each event the keys of all the others, as nulls.
+            {key: item for key, item in table(event.get("attributes")).items() if item is not None},
         )
         for event in (found if isinstance(found, list) else ())
         if isinstance(event, dict)

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from agenttrace.ingest.formats import conventions, fields
+from agenttrace.ingest.dialects import conventions
+from agenttrace.ingest.formats import fields
 from agenttrace.ingest.formats.langfuse_usage import usage_of
 from agenttrace.ingest.formats.reading import Reading, Record
 from agenttrace.ingest.formats.transcripts import is_messages

@@ -1,16 +1,15 @@
 """MLflow's traces: `Trace.to_json()`, the rows of `search_traces()`, and the `traces.json` artifact."""
 
+from contextlib import suppress
 from typing import Any
 
-from agenttrace.ingest.formats import conventions, fields
+from agenttrace.ingest.formats import fields
+from agenttrace.ingest.formats.libraries import library_of
 from agenttrace.ingest.formats.reading import Reading, Record
-from agenttrace.ingest.values import count, first, mapping, text, word
+from agenttrace.ingest.values import first, mapping, text, word
 from agenttrace.model.spans import Span, SpanKey
-from agenttrace.model.steps import Usage
 from agenttrace.otlp.ids import optional_id
 from agenttrace.otlp.text import parse_json
-
-_OPERATIONS = {"CHAT_MODEL": "chat", "LLM": "chat", "EMBEDDING": "embeddings"}
 
 
 def read_row(record: Record, reading: Reading) -> None:
@@ -36,9 +35,6 @@ def read_span(record: Record, reading: Reading) -> None:
     if ids is not record and (shown := word(attributes, "mlflow.traceRequestId")):
         # Version 2 shows users this id, and not the one in the span's context.
         ids = {**ids, "trace_id": shown}
-    # A span that MLflow received over OTLP still has its own attributes.
-    if not attributes.keys() & {conventions.OPERATION, "openinference.span.kind"}:
-        attributes |= _described(name, attributes, is_root=parent_id is None)
     span = Span(
         *_key(ids),
         parent_id=parent_id,
@@ -50,6 +46,7 @@ def read_span(record: Record, reading: Reading) -> None:
         status_message=word(status, "message") or word(record, "status_message") or "",
         events=fields.events(record.get("events"), start_ns),
         links=[_key(mapping(link)) for link in fields.as_list(record, "links")],
+        scope=library_of(name, attributes),
         source=reading.source,
     )
     reading.found.spans.append(span)
@@ -61,48 +58,7 @@ def _key(record: Record) -> SpanKey:
 
 
 def _value(value: Any) -> Any:
-    """Each value is JSON text, except in a data frame's `spans` column or where it was cut."""
-    try:
-        return fields.plain(parse_json(value)) if isinstance(value, str) else value
-    except ValueError:
-        return value
-
-
-def _described(name: str, attributes: dict[str, Any], is_root: bool) -> dict[str, Any]:
-    kind = word(attributes, "mlflow.spanType")
-    given, returned = attributes.get("mlflow.spanInputs"), attributes.get("mlflow.spanOutputs")
-    described: dict[str, Any] = {}
-    if kind in _OPERATIONS:
-        model = word(attributes, "mlflow.llm.model") or word(mapping(returned), "model")
-        parameters = {**mapping(attributes.get("invocation_params"))}
-        if tools := attributes.get("mlflow.chat.tools"):
-            parameters["tools"] = tools
-        usage = _usage(
-            mapping(attributes.get("mlflow.chat.tokenUsage")), mapping(mapping(returned).get("usage"))
-        )
-        described = conventions.model_call(_OPERATIONS[kind], model, parameters, given, returned, usage)
-        if provider := word(attributes, "mlflow.llm.provider"):
-            described["gen_ai.provider.name"] = provider
-    elif kind in ("TOOL", "RETRIEVER"):
-        described = conventions.tool_call(name, given, returned)
-    elif kind == "AGENT" or (is_root and kind):
-        described = conventions.invocation("agent" if kind == "AGENT" else "workflow", name, given, returned)
-    if isinstance(attributes.get("metadata"), dict):
-        described["metadata"] = text(attributes["metadata"])
-    return described
-
-
-def _usage(recorded: Record, providers: Record) -> Usage:
-    """`providers` is the usage object of the model's own response."""
-    both = {**providers, **recorded}
-    usage = Usage(
-        input_tokens=count(both, "input_tokens", "prompt_tokens"),
-        output_tokens=count(both, "output_tokens", "completion_tokens"),
-        cached_tokens=count(both, "cache_read_input_tokens"),
-        cache_write_tokens=count(both, "cache_creation_input_tokens"),
-    )
-    # Older versions copied Anthropic's input count, which leaves out the cache.
-    is_anthropic = not providers.keys().isdisjoint(("cache_read_input_tokens", "cache_creation_input_tokens"))
-    if is_anthropic and (own := count(providers, "input_tokens")) is not None:
-        usage.input_tokens = own + (usage.cached_tokens or 0) + (usage.cache_write_tokens or 0)
-    return usage
+    """The value as OTLP would carry it: MLflow stores JSON text, and gives a data frame parsed values."""
+    with suppress(ValueError):
+        value = fields.plain(parse_json(value)) if isinstance(value, str) else value
+    return text(value) if isinstance(value, dict) else value

@@ -142,8 +142,8 @@ def read_request(record: Record, reading: Reading) -> None:
     reading.each("resource", batches, lambda batch: _read_batch(as_object(batch), reading))
 
 
-def read_lone_span(record: Record, reading: Reading) -> None:
-    reading.found.spans.append(_span(_convert(record, _Span), {}, "", reading.source))
+def lone_span(record: Record, source: str) -> Span:
+    return _span(_convert(record, _Span), {}, "", source)
 
 
 def _read_batch(batch: Record, reading: Reading) -> None:

@@ -1,9 +1,11 @@
 """Phoenix's spans, from its API or its data frames, back in the flat attributes of OpenInference."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from agenttrace.ingest.formats import fields
+from agenttrace.ingest.formats import fields, otlp_json
+from agenttrace.ingest.formats.libraries import library_of
 from agenttrace.ingest.formats.reading import Reading, Record
 from agenttrace.ingest.values import mapping, text, word
 from agenttrace.model.spans import Span
@@ -22,6 +24,21 @@ _JSON_TEXT = (
     "metadata",
 )
 _METADATA = "metadata."
+# Phoenix adds OpenInference attributes to a GenAI span: what each one begins with, and what it is made from.
+_COPIED_FROM = {
+    "agent.name": (),
+    "graph.node.": (),
+    "input.": ("gen_ai.retrieval.",),
+    "llm.finish_reason": ("gen_ai.response.finish_reasons",),
+    "llm.input_messages.": ("gen_ai.input.messages", "gen_ai.system_instructions"),
+    "llm.invocation_parameters": ("gen_ai.request.", "gen_ai.output.type"),
+    "llm.model_name": ("gen_ai.request.model",),
+    "llm.output_messages.": ("gen_ai.output.messages",),
+    "llm.token_count.": ("gen_ai.usage.",),
+    "openinference.span.kind": ("gen_ai.",),
+    "output.": ("gen_ai.response.", "gen_ai.tool.call.result"),
+    "tool.name": ("gen_ai.tool.name",),
+}
 
 
 def read_span(record: Record, reading: Reading) -> None:
@@ -40,7 +57,28 @@ def read_span(record: Record, reading: Reading) -> None:
         events=fields.events(record.get("events"), start_ns),
         source=reading.source,
     )
-    reading.found.spans.append(span)
+    reading.found.spans.append(_as_sent(span))
+
+
+def read_otlp_span(record: Record, reading: Reading) -> None:
+    reading.found.spans.append(_as_sent(otlp_json.lone_span(record, reading.source)))
+
+
+def _as_sent(span: Span) -> Span:
+    attributes = _without_copies(span.attributes)
+    return replace(span, attributes=attributes, scope=library_of(span.name, attributes))
+
+
+def _without_copies(attributes: Record) -> Record:
+    """The copies mislead: they give a response's id as its text, and call an agent's creation a run."""
+
+    def has(prefix: str | tuple[str, ...]) -> bool:
+        return any(key.startswith(prefix) for key in attributes)
+
+    if any(not has(sources) and has(copy) for copy, sources in _COPIED_FROM.items()):
+        return attributes  # They are the instrumentor's own.
+    copies = tuple(_COPIED_FROM)
+    return {key: value for key, value in attributes.items() if not key.startswith(copies)}
 
 
 def _attributes(record: Record) -> dict[str, Any]:

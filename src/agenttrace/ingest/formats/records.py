@@ -12,7 +12,7 @@ Reader = Callable[[Record, Reading], None]
 def _read_snake_case_span(record: Record, reading: Reading) -> None:
     """Phoenix's OTLP listing and MLflow's spans have the same keys, and differ in their attributes."""
     is_otlp = isinstance(record.get("attributes"), list)
-    (otlp_json.read_lone_span if is_otlp else mlflow.read_span)(record, reading)
+    (phoenix.read_otlp_span if is_otlp else mlflow.read_span)(record, reading)
 
 
 _READERS: tuple[tuple[set[str], Reader], ...] = (

@@ -1,9 +1,9 @@
-"""Describes another product's span in the OpenTelemetry GenAI conventions, so no dialect need know it."""
+"""Describes a function's recorded arguments and result in the OpenTelemetry GenAI conventions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from agenttrace.ingest.dialects.provider import read_parameters, read_usage_details
-from agenttrace.ingest.formats.reading import Record
 from agenttrace.ingest.nodes import CallRecord
 from agenttrace.ingest.values import first, listed, mapping, text, word
 from agenttrace.model import attributes as ours
@@ -13,7 +13,12 @@ OPERATION = "gen_ai.operation.name"
 
 
 def model_call(
-    operation: str, model: str | None, parameters: Record, request: Any, response: Any, usage: Usage
+    operation: str,
+    model: str | None,
+    parameters: Mapping[str, Any],
+    request: Any,
+    response: Any,
+    usage: Usage,
 ) -> dict[str, Any]:
     """`request` and `response` are the messages, or the provider's whole objects."""
     asked, answered = mapping(request), mapping(response)
@@ -89,5 +94,5 @@ def _said(role: str, value: Any) -> Any:
     return [{"role": role, "content": text(value)}] if items else None
 
 
-def _present(attributes: Record) -> dict[str, Any]:
+def _present(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in attributes.items() if value is not None}
