@@ -72,6 +72,17 @@ def test_a_workflow_that_does_not_exist_is_named():
     assert (done.exit_code, done.stderr) == (2, "Error: no run is of the workflow 'other'. There are: team\n")
 
 
+def test_the_charts_are_all_one_size(visit):
+    write_runs(RIGHT)
+    compare("-o", "page.html")
+    page = visit(Path("page.html").read_text(encoding="utf-8"), viewport={"width": 1200, "height": 700})
+    page.evaluate(
+        "document.querySelector('.curves').append(document.querySelector('.curve').cloneNode(true))"
+    )
+    widths = [round(chart.bounding_box()["width"]) for chart in page.locator(".curve").all()]
+    assert widths == widths[:1] * 3
+
+
 def test_the_page_leads_from_the_verdict_to_the_runs_and_keeps_hostile_text_as_text(visit):
     write_runs(RIGHT)
     assert "\x1b" not in compare("-o", "page.html")
