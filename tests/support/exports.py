@@ -163,6 +163,7 @@ def samples():
         "otlp-appended.pb": b"".join(protobufs),
         "collector.pb": framed(protobufs),
         "collector-zstd.pb": framed(map(zstd.compress, protobufs)),
+        "collector-native-zstd.pb": b"".join(zstd.compress(framed([message])) for message in protobufs),
         "collector-zstd-json": framed(zstd.compress(json.dumps(d).encode()) for d in documents),
         "langfuse-ui.json": json.dumps({"trace": {"name": "ferries"}, "observations": observations}).encode(),
         "langfuse-api.json": json.dumps({"data": observations, "meta": {"page": 1}}).encode(),
