@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -92,6 +93,20 @@ def test_a_proxy_in_the_environment_is_not_used(short_story, server, monkeypatch
     monkeypatch.setenv("no_proxy", "")
     record.record("store", date(2026, 3, 4))
     assert len(open_store("store").index()) == 6
+
+
+def test_an_audit_says_when_the_demo_is_mixed_with_real_runs_and_how_to_undo_it(short_story):
+    record.record(".agenttrace", date(2026, 3, 4))
+    assert "the demo" not in agenttrace("audit").stdout
+    trace = Trace(start=datetime(2026, 3, 4, tzinfo=UTC).timestamp())
+    with trace.agent("mine", "Hello?") as agent:
+        agent.say("Hello.")
+    open_store(".agenttrace").write(trace_request_from_json(json.dumps(otlp_json(trace.spans)).encode()))
+
+    said = " ".join(agenttrace("audit").stdout.split())
+    assert "mix your runs with 6 that the demo made up" in said
+    assert agenttrace(*re.search(r"prune --older-than \S+", said)[0].split()).exit_code == 0
+    assert [run["id"] for run in json.loads(agenttrace("audit", "--json", "-").stdout)["runs"]] == [trace.id]
 
 
 def test_a_store_with_real_runs_is_left_alone(short_story):

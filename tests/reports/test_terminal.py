@@ -39,6 +39,14 @@ def test_findings_come_first_with_their_quotes(mixed):
     assert f"agenttrace show {mixed.runs[1].id[:12]}" in text
 
 
+@pytest.mark.parametrize(("lone", "teams", "warned"), [(6, 0, True), (1, 0, False), (2, 2, False)])
+def test_calls_that_were_recorded_apart_do_not_pass_for_a_healthy_team(mixed, lone, teams, warned):
+    team = mixed.runs[0]
+    call = replace(team, totals=replace(team.totals, spans=1, llm_calls=1))
+    text = printed(print_audit, replace(mixed, runs=[call] * lone + [team] * teams))
+    assert (f"{lone} runs are each one model call with no span around it" in text) == warned
+
+
 def test_ten_thousand_runs_fit_a_screen_or_two(mixed):
     text = printed(print_audit, repeated(mixed, 10_000), width=80)
     assert "5,000 alarms in 5,000 runs" in text

@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agenttrace.model.findings import Finding, NotChecked
 from agenttrace.model.mast import MODES
 from agenttrace.model.results import FactPath, RunResult, Totals, WasteTotal
-from agenttrace.reports.formatting import clip, compact, duration, money, plural
+from agenttrace.reports.formatting import clip, compact, duration, moment, money, plural
 
 NAME_CHARS = 60
 SENTENCE_CHARS = 600
+DEMO_MODEL_SUFFIX = "-scripted"
+_DAY_NS = 86_400 * 10**9
 
 SHAPES = {
     "sequential": "in sequence",
@@ -106,12 +108,33 @@ def _first_sentence(text: str) -> str:
 def caveats(runs: Iterable[RunResult]) -> list[str]:
     """What a reader must know before trusting the figures, or the silence."""
     runs = list(runs)
-    return caveats_for(
+    gaps = caveats_for(
         len(runs),
         incomplete=sum(not run.complete for run in runs),
         sampled=sum(run.sampled for run in runs),
         without_content=sum(not run.has_content for run in runs),
     )
+    return [*_demo_among_others(runs), *_lone_calls(runs), *gaps]
+
+
+def _demo_among_others(runs: Sequence[RunResult]) -> Iterator[str]:
+    demo = [run for run in runs if run.calls and (run.calls[0].model or "").endswith(DEMO_MODEL_SUFFIX)]
+    if 0 < len(demo) < len(runs):
+        after = moment(max(run.start_ns or 0 for run in demo) + _DAY_NS)[:10]
+        yield (
+            f"These figures mix your runs with {len(demo):,} that the demo made up, all before {after}. "
+            f"To delete everything before that day: agenttrace prune --older-than {after}"
+        )
+
+
+def _lone_calls(runs: Sequence[RunResult]) -> Iterator[str]:
+    """Without this, a team that was recorded only at its model client would pass for healthy."""
+    lone = sum(run.totals.spans == run.totals.llm_calls == 1 for run in runs)
+    if lone > max(1, len(runs) / 2):
+        yield (
+            f"{lone:,} runs are each one model call with no span around it, so no handoff between them was "
+            "checked. To see a team, switch on its framework's instrumentation or use agenttrace.run()."
+        )
 
 
 def caveats_for(runs: int, *, incomplete: int, sampled: int, without_content: int) -> list[str]:

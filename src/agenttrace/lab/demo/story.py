@@ -8,6 +8,7 @@ from random import Random
 from agenttrace.lab import teams
 from agenttrace.lab.demo import cases
 from agenttrace.lab.demo.script import Fault
+from agenttrace.reports.wording import DEMO_MODEL_SUFFIX
 
 DAYS = 14
 RELEASE_DAY = 8
@@ -15,8 +16,8 @@ VERSIONS = ("2.3.1", "2.4.0")
 BASELINE = "single"
 
 # The suffix keeps anyone from taking these for the real models, whose list prices still apply.
-SMALL, MEDIUM, LARGE = (f"claude-{size}-4-5-scripted" for size in ("haiku", "sonnet", "opus"))
-OTHER = "gemini-2.5-pro-scripted"
+SMALL, MEDIUM, LARGE = (f"claude-{size}-4-5{DEMO_MODEL_SUFFIX}" for size in ("haiku", "sonnet", "opus"))
+OTHER = f"gemini-2.5-pro{DEMO_MODEL_SUFFIX}"
 
 
 @dataclass(frozen=True, slots=True)
