@@ -56,6 +56,10 @@ class Job:
             return analyzer.analyze(run) if run else None
         except Exception as error:
             return failure(source, error)
+        finally:
+            # A run is a web of cycles. Freed now, while it is still in the CPU's cache, it costs a third.
+            run = None
+            gc.collect(0)
 
 
 def failure(source: RunInput, error: Exception) -> Skipped:
