@@ -136,3 +136,42 @@ def test_any_json_gives_well_typed_messages(value):
         assert message.role in ("system", "user", "assistant", "tool")
         assert isinstance(message.text, str)
         assert all(isinstance(request.arguments, str) for request in message.tool_requests)
+
+
+WORDS = st.sampled_from(["", " ", "'a'", " c1 ", "<think>x</think> y", '{"result": "ok"}', "text"])
+VALUES = st.one_of(st.none(), WORDS, st.dictionaries(WORDS, WORDS, max_size=2), st.lists(WORDS, max_size=2))
+STANDARD_MESSAGES = st.fixed_dictionaries(
+    {
+        "role": st.sampled_from(["system", "user", "assistant", "tool"]),
+        "parts": st.lists(
+            st.one_of(
+                st.fixed_dictionaries({"type": st.just("text"), "content": WORDS}),
+                st.fixed_dictionaries(
+                    {"type": st.just("tool_call"), "id": WORDS, "name": WORDS, "arguments": VALUES}
+                ),
+                st.fixed_dictionaries(
+                    {"type": st.just("tool_call_response"), "id": WORDS, "response": VALUES}
+                ),
+            ),
+            max_size=2,
+        ),
+    },
+    optional={"finish_reason": WORDS},
+)
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.lists(STANDARD_MESSAGES, max_size=3))
+def test_standard_messages_read_the_same_from_text_as_from_values(messages):
+    assert read(messages) == MessageReader().read(messages)[0]
+
+
+def test_a_prompt_that_goes_on_from_an_earlier_one_is_read_whole():
+    system = {"role": "system", "content": "Plan the trip. " * 20}
+    a, b, c = ({"role": "user", "content": text} for text in "abc")
+    reader = MessageReader()
+    for prompt in ([system, a], [system, a, b], [system, a, b], [system, c], [system, c, a, b], [system]):
+        assert reader.read(json.dumps(prompt)) == (read(prompt), False)
+    cut, was_cut = reader.read(json.dumps([system, a, {"role": "user", "content": "long"}])[:-4])
+    assert was_cut
+    assert [message.text for message in cut[1:]] == ["a", "lon"]

@@ -5,7 +5,7 @@ Lossy on purpose: images and audio become a short marker, and signatures and ann
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import pydantic_core
@@ -43,7 +43,36 @@ _MEDIA_PARTS = {"audio", "blob", "document", "file", "image", "image_url", "inpu
 _MEDIA_PARTS |= {"input_image", "uri", "binary"}
 _MESSAGE_KEYS = {"role", "content", "parts", "contents", "tool_calls", "function_call", "kwargs", "message"}
 _DEEPEST_ENVELOPE = 8
+_OPENING_CHARS = 120
+
+
+class _Part(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+class _Text(_Part, tag="text"):
+    content: str
+
+
+class _Call(_Part, tag="tool_call"):
+    id: str
+    name: str
+    arguments: Any
+
+
+class _Response(_Part, tag="tool_call_response"):
+    id: str
+    response: Any
+
+
+class _Standard(msgspec.Struct, forbid_unknown_fields=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    parts: list[_Text | _Call | _Response]
+    finish_reason: str | None = None
+
+
 _raw_items = msgspec.json.Decoder(list[msgspec.Raw])
+_standard_message = msgspec.json.Decoder(_Standard)
 
 
 @dataclass(slots=True)
@@ -60,6 +89,8 @@ class MessageReader:
     def __init__(self) -> None:
         self._parsed: dict[tuple[bytes, str], list[Message]] = {}
         self._interned: dict[Message, Message] = {}
+        self._latest: dict[tuple[str, str], tuple[str, list[Message]]] = {}
+        """By how it opens, the last list that was read, without its closing bracket."""
 
     def read(self, value: Any, role: str = "user") -> tuple[list[Message], bool]:
         """The messages in an attribute's value, and whether the value was cut short."""
@@ -83,13 +114,38 @@ class MessageReader:
         return [self._interned.setdefault(message, message) for message in messages]
 
     def _read_items(self, value: str, role: str) -> list[Message]:
-        messages: list[Message] = []
-        for raw in _raw_items.decode(value):
+        opening = value[:_OPENING_CHARS], role
+        history, earlier = self._latest.get(opening, ("", []))
+        goes_on = earlier and value.startswith(",", len(history)) and value.startswith(history)
+        messages = earlier.copy() if goes_on else []
+        for raw in _raw_items.decode(f"[{value[len(history) + 1 :]}" if goes_on else value):
             key = (bytes(raw), role)
             if key not in self._parsed:
-                self._parsed[key] = self.intern(_messages(msgspec.json.decode(raw), role))
+                self._parsed[key] = self.intern(_standard(raw) or _messages(msgspec.json.decode(raw), role))
             messages += self._parsed[key]
-        return messages
+        self._latest[opening] = value[:-1], messages
+        return messages.copy()
+
+
+def _standard(raw: msgspec.Raw) -> list[Message]:
+    """A short cut for the GenAI conventions' plainest messages. Any other gives an empty list."""
+    try:
+        message = _standard_message.decode(raw)
+    except msgspec.ValidationError:
+        return []
+    role, parts = message.role, message.parts
+    if len(parts) == 1 and isinstance(only := parts[0], _Text):
+        return [] if role == "tool" or "</think>" in only.content else [Message(role, only.content)]
+    if len(parts) == 1 and isinstance(only := parts[0], _Response):
+        return [Message("tool", tool_result(only.response), (), only.id.strip() or None)]
+    requests = [
+        ToolRequest(part.name.strip().strip("'"), text(part.arguments), part.id.strip() or None)
+        for part in parts
+        if isinstance(part, _Call)
+    ]
+    if role != "assistant" or len(requests) < len(parts):
+        return []
+    return [Message(role, "", tuple(dict.fromkeys(requests) if len(requests) > 1 else requests))]
 
 
 def read_message(raw: Mapping[str, Any], role: str = "user") -> list[Message]:

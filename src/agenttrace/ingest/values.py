@@ -41,8 +41,7 @@ def count(values: Mapping[str, Any], *keys: str) -> int | None:
 def word(values: Mapping[str, Any], *keys: str) -> str | None:
     """The first of `keys` that holds a name or an id."""
     for key in keys:
-        value = values.get(key)
-        if value is not None and isinstance(value, (str, int)) and (name := str(value).strip()):
+        if key in values and isinstance(value := values[key], (str, int)) and (name := str(value).strip()):
             return name
     return None
 
@@ -88,24 +87,25 @@ def python_repr(value: Any) -> Any:
 def unflatten(values: Mapping[str, Any], prefix: str) -> list[Any]:
     """Rebuild the list behind keys such as `prefix.0.message.role`."""
     root: dict[str, Any] = {}
-    for key, value in values.items():
-        if key.startswith(prefix):
-            *path, leaf = key[len(prefix) :].split(".", 12)
-            level = root
-            for part in path:
-                if not isinstance(level.get(part), dict):
-                    level[part] = {}
-                level = level[part]
-            level.setdefault(leaf, value)
+    for key in [key for key in values if key.startswith(prefix)]:
+        *path, leaf = key[len(prefix) :].split(".", 12)
+        level = root
+        for part in path:
+            if not isinstance(inner := level.get(part), dict):
+                inner = level[part] = {}
+            level = inner
+        level.setdefault(leaf, values[key])
     rebuilt = _lists_from_indexes(root)
     return rebuilt if isinstance(rebuilt, list) else []
 
 
 def _lists_from_indexes(level: dict[str, Any]) -> Any:
+    indexes = []
     for key, value in level.items():
         if isinstance(value, dict):
             level[key] = _lists_from_indexes(value)
-    indexes = [key for key in level if key.isdecimal() and len(key) < 10]
+        if key.isdecimal() and len(key) < 10:
+            indexes.append(key)
     return [level[key] for key in sorted(indexes, key=int)] if indexes else level
 
 
