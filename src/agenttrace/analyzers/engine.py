@@ -71,12 +71,15 @@ def check(run: Run, rules: list[ActiveRule]) -> tuple[list[Finding], list[NotChe
         "clock": not run.is_transcript,
         "usage": any(call.usage.total_tokens is not None for call in run.model_calls),
     }
+    unmet = {need for need, is_met in met.items() if not is_met}
     findings: list[Finding] = []
     not_checked: dict[NotChecked, None] = {}
     for active in rules:
         rule = active.rule
-        unmet = [NotChecked(_UNMET[need]) for need in rule.needs if not met[need]]
-        for outcome in unmet[:1] or _outcomes(run, active):
+        if unmet and (need := next(filter(unmet.__contains__, rule.needs), None)):
+            not_checked[NotChecked(_UNMET[need], rule.name)] = None
+            continue
+        for outcome in _outcomes(run, active):
             if isinstance(outcome, NotChecked):
                 not_checked[NotChecked(outcome.reason, rule.name)] = None
             else:
@@ -90,7 +93,7 @@ def _outcomes(run: Run, active: ActiveRule) -> list[Finding | NotChecked]:
     # One broken rule must not cost the user the whole audit, nor pass for a clean result.
     try:
         outcomes = list(active.rule.check(run, **active.options))
-        if not all(isinstance(outcome, Finding | NotChecked) for outcome in outcomes):
+        if outcomes and not all(isinstance(outcome, Finding | NotChecked) for outcome in outcomes):
             raise TypeError("a rule must yield Finding or NotChecked")
     except Exception as error:
         if os.environ.get("AGENTTRACE_DEBUG"):

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from agenttrace.analyzers.discourse.dialogue import Utterance, agent_messages, closing, executors, task
@@ -135,7 +136,7 @@ def _origin(answer: Step, keys: list[str]) -> Step:
         if not queue:
             break
         step = queue.popleft()
-        holds = 2 * sum(key in step.text for key in keys) >= len(keys)
+        holds = bool(step.text) and 2 * sum(map(step.text.__contains__, keys)) >= len(keys)
         # A delegation starts before the work that it returns.
         is_relay = isinstance(step, UserMessage) or (isinstance(step, ToolCall) and not step.is_work)
         if holds and not is_relay and step.index < origin.index:
@@ -156,11 +157,12 @@ def _answer_keys(run: Run, last: Utterance) -> list[str]:
     )
     if stated and len(stated[-1]) <= 40 and not answer.values:
         keys = [stated[-1].strip(" *.")]
-    return [
+    new = (
         key
         for key in dict.fromkeys(keys)
-        if len(key) > 1 and Passage(key).terms and key not in run.question and key not in run.agents
-    ][:8]
+        if len(key) > 1 and key not in run.question and key not in run.agents and Passage(key).terms
+    )
+    return list(islice(new, 8))
 
 
 def _from_early_work(run: Run) -> Iterator[Clue]:

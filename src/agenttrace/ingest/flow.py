@@ -16,10 +16,11 @@ from agenttrace.ingest.values import listed, text, word
 from agenttrace.model import attributes as ours
 from agenttrace.model.run import Handoff, Run, Turn
 from agenttrace.model.steps import Message, ModelCall, Step, ToolCall
+from agenttrace.patterns import Phrase
 
 _NO_READER = "the receiver's model call was not recorded; instrument its model client"
 _BY_REFERENCE = "the handoff points to a file, and the trace does not hold what the file says"
-_FILE_REFERENCE = re.compile(
+_FILE_REFERENCE = Phrase(
     r"\b(?:saved|written|wrote|stored|uploaded|exported|see|available)\b[^.\n]{0,60}?"
     r"(?:\b(?:s3|gs|file)://|[\w-]\.(?:md|txt|json|jsonl|csv|xlsx|parquet|pdf|docx|html)\b)",
     re.IGNORECASE,

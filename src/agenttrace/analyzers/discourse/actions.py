@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.discourse.outcomes import Outcome
 from agenttrace.analyzers.discourse.text import Passage, stem, stems
 from agenttrace.model.steps import ToolCall
+from agenttrace.patterns import Phrase
 
 ARGUMENT_CHARS = 4000
 
@@ -51,7 +54,7 @@ _READING = stems(
 _WAITING = stems("wait sleep poll status watch progress ping health heartbeat")
 _REMARKS = stems("comment note review feedback memo todo scratchpad")
 _RUNNERS = stems("shell bash sh terminal cmd command sql exec execute run python db database query admin")
-_COMMANDS = re.compile(
+_COMMANDS = Phrase(
     r"\b(?:(rm |(?:delete|drop|truncate|purge)(?![a-z]))"
     r"|(sed -i|git (?:commit|apply)|update \w+ set|(?:alter|create) (?:table|index)|insert into|mv |tee "
     r"|cat ?>|pip install|npm install)|(git (?:push|merge)|deploy|kubectl apply|terraform apply)\b"
@@ -75,7 +78,10 @@ class Action:
         self.call = call
         self.outcome = outcome
         self.words = name_words(call.name)
-        self.result = Passage(call.text)
+
+    @cached_property
+    def result(self) -> Passage:
+        return Passage(self.call.text)
 
     @cached_property
     def parameters(self) -> list[tuple[str, str]]:
@@ -97,29 +103,22 @@ class Action:
 
     @cached_property
     def deeds(self) -> frozenset[str]:
-        if not self.call.is_work or self._is_a_table or not _REMARKS.isdisjoint(self.words):
+        deeds = _deeds_by_name(self.call.name) if self.call.is_work else None
+        if deeds is None:
             return frozenset()
-        # In `order_status` and `get_order`, "order" is a noun.
-        is_read = not _READING.isdisjoint(self.words[:1] + self.words[-1:])
-        verbs = [word for word in self.words if word in _DEEDS_OF]
-        deeds = _DEEDS_OF[verbs[0]] if verbs else frozenset()
-        if is_read and (self.words[0] in _READING or self.words[0] in ("order", "email", "ship", "releas")):
-            deeds &= _HARMLESS
-        if "draft" in self.words and "send" in deeds and self.words[0] not in ("send", "publish"):
-            deeds = frozenset({"create"})
         if not _RUNNERS.isdisjoint(self.words):
             for found in _COMMANDS.finditer(self.call.arguments[:ARGUMENT_CHARS].lower()):
                 deeds |= {("delete", "edit", "release", "stop")[(found.lastindex or 1) - 1]}
         return deeds
 
-    @property
+    @cached_property
     def changes(self) -> bool:
         """Whether it changed something outside the conversation."""
         if self.outcome.is_error:
             return False
         return not self.deeds <= _HARMLESS or (not self.deeds and self.has_receipt and not self.only_reads)
 
-    @cached_property
+    @property
     def has_receipt(self) -> bool:
         text = self.call.text
         return len(text) <= 200 and self.call.is_work and bool(_RECEIPT.match(text.lower()))
@@ -136,14 +135,31 @@ class Action:
     @property
     def only_reads(self) -> bool:
         return self.deeds <= _HARMLESS and (
-            self._is_a_table or not (_READING.isdisjoint(self.words) and _REMARKS.isdisjoint(self.words))
+            _is_a_table(self.call.name)
+            or not (_READING.isdisjoint(self.words) and _REMARKS.isdisjoint(self.words))
         )
 
-    @property
-    def _is_a_table(self) -> bool:
-        """Whether its whole name is a plural, such as `orders`."""
-        name = self.call.name
-        return len(self.words) == 1 and len(name) > 4 and name[-1] == "s" and name[-2] not in "su"
+
+@lru_cache(maxsize=4096)
+def _deeds_by_name(name: str) -> frozenset[str] | None:
+    """None for a tool that can do nothing, whatever its arguments say."""
+    words = name_words(name)
+    if _is_a_table(name) or not _REMARKS.isdisjoint(words):
+        return None
+    # In `order_status` and `get_order`, "order" is a noun.
+    is_read = not _READING.isdisjoint(words[:1] + words[-1:])
+    verbs = [word for word in words if word in _DEEDS_OF]
+    deeds = _DEEDS_OF[verbs[0]] if verbs else frozenset()
+    if is_read and (words[0] in _READING or words[0] in ("order", "email", "ship", "releas")):
+        deeds &= _HARMLESS
+    if "draft" in words and "send" in deeds and words[0] not in ("send", "publish"):
+        return frozenset({"create"})
+    return deeds
+
+
+def _is_a_table(name: str) -> bool:
+    """Whether a tool's whole name is a plural, such as `orders`."""
+    return len(name_words(name)) == 1 and len(name) > 4 and name[-1] == "s" and name[-2] not in "su"
 
 
 @lru_cache(maxsize=4096)

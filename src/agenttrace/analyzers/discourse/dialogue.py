@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.discourse.actions import Action, name_words
 from agenttrace.analyzers.discourse.outcomes import outcomes

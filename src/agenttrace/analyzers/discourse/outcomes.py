@@ -6,6 +6,7 @@ from typing import Literal
 
 from agenttrace.model.run import Run, per_run
 from agenttrace.model.steps import ToolCall
+from agenttrace.patterns import Phrase
 
 # A result announces its own trouble at its start or its end. In between it only mentions other people's.
 EDGE_CHARS = 300
@@ -44,15 +45,14 @@ _ERROR_OPENING = re.compile(
     r"|(?:\w{1,20} ){1,2}(?:failed|timed out|declined|rejected|denied)(?:[:.]| with| at| because| after| due)"
     r"|错误|失败|异常|\w{1,6}(?:失败|超时))"
 )
-_ERROR_LINE = re.compile(
+_ERROR_LINE = Phrase(
     r"traceback \(most recent call last\)|^[\w.]{1,60}(?:error|exception): |: command not found"
     r"|no such file or directory|exit(?:ed with)?[ _]?(?:code|status)\"?[:= ]{1,3}-?[1-9]"
     r"|\"(?:status|state)\": ?(?:\"(?:error|failed|declined|rejected)\"|[45]\d\d\b)"
     r"|\"(?:ok|success)\": ?false",
     re.MULTILINE,
 )
-_ERROR_HINTS = ("error", "exception", "traceback", "not found", "no such", "exit", '"stat', "false")
-_FAILING = re.compile(
+_FAILING = Phrase(
     r"(?<![\d.])[1-9]\d{0,5} (?:(?:tests?|checks?|cases?|specs?|assertions?) )?(?:fail(?:ed|ing"
     r"|ures?)\b)(?! (?:log|attempt|pay|request|deliver|sign|job|order|trans))"
     r"|\b(?:failed|failures)\"?[:=] ?[1-9]|^(?:--- )?fail(?:ed)?\b"
@@ -64,16 +64,16 @@ _EMPTY = re.compile(
     r"\W{0,3}(?:(?:no|0|zero) (?:\w{1,20} )?(?:results?|match(?:es)?|rows|records|hits|documents|items"
     r"|data)\b|nothing (?:was )?found|not found|未找到|没有找到|无结果)|(?:\[\]|\{\})$"
 )
-_PENDING = re.compile(
+_PENDING = Phrase(
     r"\b(?:pending|queued|running|in[ _]progress|processing|not (?:yet )?ready|not yet|waiting|provisioning"
     r"|starting|building|still \w+ing)\b|进行中|排队|处理中|运行中"
 )
-_TRANSIENT = re.compile(
+_TRANSIENT = Phrase(
     r"\b(?:408|429|50[0234]|529)\b|time[d ]{0,2}out|rate.?limit|too many requests|temporar|try again"
     r"|retry.(?:after|in|later)|unavailable|overloaded|\bbusy|connection ?(?:reset|refused|error|aborted)"
     r"|deadlock|throttl|超时|繁忙|稍后|重试"
 )
-_MISUSE = re.compile(
+_MISUSE = Phrase(
     r"unexpected (?:keyword )?(?:argument|parameter)|missing (?:\d+ )?required"
     r"|required (?:\w+ )?(?:argument|parameter|property|field)"
     r"|(?:invalid|unknown|unrecogni[sz]ed) (?:argument|parameter|option|tool|function)"
@@ -102,11 +102,11 @@ def read_result(text: str) -> Outcome:
     text = text.strip()
     edges = text if len(text) <= 2 * EDGE_CHARS else f"{text[:EDGE_CHARS]}\n{text[-EDGE_CHARS:]}"
     lower = edges.lower()
-    if ("fail" in lower or not lower.isascii()) and (found := _FAILING.search(lower)):
+    if found := _FAILING.search(lower):
         return Outcome("failing", _line(edges, found.start()))
     if _ERROR_OPENING.match(lower):
         return _error(edges, _line(edges, 0))
-    if any(hint in lower for hint in _ERROR_HINTS) and (lines := list(_ERROR_LINE.finditer(lower))):
+    if lines := list(_ERROR_LINE.finditer(lower)):
         return _error(edges, _line(edges, lines[-1].start()))
     if _EMPTY.match(lower):
         return Outcome("empty", _line(edges, 0))

@@ -30,6 +30,7 @@ _DRAFT_ONLY = Cue(
     r"(?:only|just) (?:want |need )?(?:a )?draft|drafts? only|as a draft", "只(?:要|需)?(?:起草|写?草稿)"
 )
 _READ_ONLY = Cue(r"read.only|no changes|make no \w+|(?:comment|advise|report|observe) only", "只读")
+_ANY_BAN = _FORBIDS | _ASKS_FIRST | _PASSIVE | _KEEPS | _DRAFT_ONLY | _READ_ONLY
 _CONDITIONAL = Cue(
     r"unless|until|before|without(?! \w+ing)|except|if|when|other than(?! to read| read)|more than|above"
     r"|over \W?\d+|twice|outside",
@@ -70,11 +71,7 @@ class Prohibition:
 def prohibitions(text: str, *, from_user: bool = False) -> tuple[Prohibition, ...]:
     """Those with no condition and, in a user's words, those that wait for that user's consent."""
     found: list[Prohibition] = []
-    whole = Passage(text)
-    has_any = any(
-        cue.search(whole) for cue in (_FORBIDS, _ASKS_FIRST, _PASSIVE, _KEEPS, _DRAFT_ONLY, _READ_ONLY)
-    )
-    for sentence in whole.sentences if has_any else ():
+    for sentence in _ANY_BAN.sentences(Passage(text)):
         if _DRAFT_ONLY.search(sentence):
             found.append(Prohibition(sentence, Passage(""), frozenset({"send"}), frozenset()))
         awaits_user = from_user and _AWAITS_USER.search(sentence)

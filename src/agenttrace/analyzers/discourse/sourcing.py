@@ -15,8 +15,9 @@ from agenttrace.analyzers.discourse.dialogue import (
 from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run, per_run
+from agenttrace.patterns import Phrase
 
-_LOOKUP_STEP = re.compile(
+_LOOKUP_STEP = Phrase(
     r"^[ *]{0,4}\d\d?[.)] .{0,120}?\b(?:search|look up|retriev|locat|research|fetch|access|consult|brows"
     r"|visit|download).*",
     re.MULTILINE | re.IGNORECASE,
@@ -36,7 +37,7 @@ _MAKES_DO = Cue(
     r"|(?:most )?likely|typical\w*|(?:my|general|prior|background) knowledge|from memory|i recall"
     r"|however,? based on"
 )
-_INPUT_OUTPUT = re.compile(r"\b(?:open|\w*(?:read|load|get|fetch|search|query|connect|request)\w*)\(")
+_INPUT_OUTPUT = Phrase(r"\b(?:open|\w*(?:read|load|get|fetch|search|query|connect|request)\w*)\(")
 
 
 @dataclass(frozen=True, slots=True)

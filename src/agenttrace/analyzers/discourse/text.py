@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Set
-from functools import cached_property, lru_cache
+from functools import lru_cache
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.facts import Value, extract_values, same_value
 from agenttrace.analyzers.facts.words import share
+from agenttrace.patterns import Phrase
 
 # What a speaker is doing shows at the start and the end of a message. The middle of a long one is material.
 EDGE_CHARS = 1000
@@ -13,7 +16,7 @@ EDGE_CHARS = 1000
 _CHINESE = re.compile("[\u4e00-\u9fff]+")
 _WORD = re.compile(r"[^\W_\u4e00-\u9fff]{2,}")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
-_BREAK = re.compile(r"(?<=[.!?])\s+|\n+|(?<=[。！？；])")
+_SENTENCE = re.compile(r"(?:[^.!?\n。！？；]++|[.!?](?=\S))*[.!?。！？；]?")
 _CLAUSE_BREAK = re.compile(
     r"[,;:] |[，：]| (?=(?:but|because|since|so|although|while|whereas|which|and (?:not|leave)) )"
 )
@@ -73,7 +76,7 @@ class Passage:
 
     @cached_property
     def sentences(self) -> list["Passage"]:
-        return [Passage(part.strip()) for part in _BREAK.split(self.prose) if part.strip()]
+        return [Passage(part) for part in map(str.strip, _SENTENCE.findall(self.prose)) if part]
 
     @cached_property
     def clauses(self) -> list["Passage"]:
@@ -98,24 +101,23 @@ class Passage:
 class Cue:
     """Phrases that mark a speech act, as lower-case patterns. English ones match whole words.
 
-    A cue is compiled when it is first used. It starts with a set of separators, not with a word boundary,
-    which lets the regex engine skip to the next word.
+    A cue starts with a set of separators, not with a word boundary, which lets `re` skip to the next word.
     """
 
     def __init__(self, english: str, chinese: str = "") -> None:
         self._patterns = english, chinese
+        self._english = Phrase(rf"[ \n*\"(](?:{english})(?![a-z])")
+        self._chinese = Phrase(chinese) if chinese else None
 
-    @cached_property
-    def _english(self) -> re.Pattern[str]:
-        return re.compile(rf"[ \n*\"(](?:{self._patterns[0]})(?![a-z])")
-
-    @cached_property
-    def _chinese(self) -> re.Pattern[str] | None:
-        return re.compile(self._patterns[1]) if self._patterns[1] else None
+    def __or__(self, other: "Cue") -> "Cue":
+        english, chinese = (
+            "|".join(filter(None, pair)) for pair in zip(self._patterns, other._patterns, strict=True)
+        )
+        return Cue(english, chinese)
 
     def search(self, passage: Passage) -> re.Match[str] | None:
         found = self._english.search(passage.lower)
-        if found is None and passage.is_chinese and self._chinese:
+        if found is None and self._chinese and passage.is_chinese:
             return self._chinese.search(passage.lower)
         return found
 

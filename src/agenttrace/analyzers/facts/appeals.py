@@ -14,13 +14,14 @@ from agenttrace.analyzers.facts.words import terms
 from agenttrace.model.findings import Evidence
 from agenttrace.model.run import Run
 from agenttrace.model.steps import Step
+from agenttrace.patterns import Phrase
 
 _SOURCE = (
     r"(?:records?|database|sources?|literature|documentation|article|paper|report|website|page|archives?"
     r"|census|data"
     r"|research|studies|search(?:es)?|investigation|transcript|listing|filings?)"
 )
-_APPEAL = re.compile(
+_APPEAL = Phrase(
     rf"\b(?:according to|based on|from the|as (?:reported|recorded|documented|stated|listed) (?:in|by|on)"
     r"|after (?:\w+ )?(?:review|check|examin|search|consult)\w+)(?: (?!task|question|given|provided"
     rf"|your)\S+){{0,7}}? {_SOURCE}\b"
@@ -48,7 +49,7 @@ def empty_appeals(run: Run) -> Iterator[Appeal]:
             continue
         words = read(run, calls[-1].text, calls[-1], f"words of {stage.agent}")
         has_tools = calls[-1].request.tools or stage.turn.tool_calls
-        if has_tools and (cue := _APPEAL.search(words.text, 0, 5000)) and not _has_source(run, stage):
+        if has_tools and (cue := _APPEAL.search(words.text[:5000])) and not _has_source(run, stage):
             yield Appeal(stage, words.evidence(cue[0]))
 
 
@@ -57,7 +58,7 @@ def _has_source(run: Run, stage: Stage) -> bool:
     if value := value_of(stage.reply.text):
         # A figure may have been worked out from anything that was read.
         return bool(informed) or (value.is_specific and any(record(run).matches(value, stage.reply.step)))
-    wanted = terms(_APPEAL.sub(" ", stage.reply.text))
+    wanted = terms(_APPEAL.exact.sub(" ", stage.reply.text))
     if informed and len(wanted) > 4:
         return True  # A sentence may be a paraphrase.
     unheard = wanted.difference(*(other.reply.terms for other in stage.heard))
@@ -68,7 +69,7 @@ def _has_source(run: Run, stage: Stage) -> bool:
 
 
 def _gave_up(reply: Reading) -> bool:
-    return bool(NOT_FOUND.search(reply.text, 0, 300))
+    return bool(NOT_FOUND.search(reply.text[:300]))
 
 
 def made_up_at(run: Run) -> set[Step]:

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
-from agenttrace.analyzers.facts import layout
-from agenttrace.analyzers.facts.cues import AMOUNTS, NOUN_CUE, QUESTION_CUES, kinds_for
+from propcache.api import cached_property
+
+from agenttrace.analyzers.facts.cues import AMOUNTS, NOUN_CUE, kinds_asked, kinds_for
 from agenttrace.analyzers.facts.phrases import COMPARES
+from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.words import Terms, terms
+from agenttrace.patterns import Phrase
 
 Form = Literal["value", "choice", "terms", "whether", "open"]
 """A kind of value, one thing among several, conditions and exceptions, a yes or no, or anything else."""
@@ -71,7 +73,7 @@ _VERBS_ZH = (
     "查询|查明|查一下|查出?|找出?|给出|确认|报告|汇报|告诉我?|列出|说明|核实|核对|获取|统计|计算"
     "|提供|返回|读取"
 )
-_REQUEST = re.compile(
+_REQUEST = Phrase(
     rf"[?？]|(?:^\W*|[,:;] |\b(?:please|and|then|also|i|we|you|i'd) )(?:{_VERBS})\b"
     # Any verb may open an order.
     r"|^(?!(?:for|in|on|at|from|under|with|if|use) )\w+(?: up| out| down)? (?:the|how|wh\w+) "
@@ -95,14 +97,14 @@ _SETTING = re.compile(
     r"|not)\b",
     re.I,
 )
-_WHETHER = re.compile(
+_WHETHER = Phrase(
     r"^(?:whether|is|are|was|were|do|does|did|can|could|will|would|has|have|may|must|should|am)\b|是否"
     r"|能否|有无|有没有|能不能|可否|吗",
     re.I,
 )
 _EXISTS = re.compile(r"(?:(?:is|are) there|whether there(?: is| are|'s)) ", re.I)
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|《[^《》]*》')
-_WHAT_IT_TAKES = re.compile(
+_WHAT_IT_TAKES = Phrase(
     r"^what(?: is|'s)? (?:required|needed)|\banything (?:\w+ ){0,3}(?:watch|aware|know)|注意"
     r"|\b(?:exclude[sd]|(?:not|n't) (?:appl|cover|allow)\w*)\b",
     re.I,
@@ -127,10 +129,11 @@ _MAX_CHARS = 1500
 _MAX_ASKS = 12
 
 
-def asks_in(text: str) -> list[Ask]:
-    """What `text` asks for. A long text is a specification, and only its questions are taken."""
+def asks_in(brief: Reading) -> list[Ask]:
+    """What a text asks for. A long text is a specification, and only its questions are taken."""
     found: list[Ask] = []
-    rows = layout.rows(text) if len(text) <= _MAX_CHARS or "?" in text or "？" in text else []
+    text = brief.text
+    rows = brief.rows if len(text) <= _MAX_CHARS or "?" in text or "？" in text else []
     for row in rows:
         for start, end in [cell[:2] for cell in row.cells] or [(row.start, row.end)]:
             sentence = text[start:end]
@@ -188,7 +191,7 @@ def _head(text: str) -> str:
 def _classify(text: str) -> tuple[Form, str]:
     if _WHAT_IT_TAKES.search(text):
         return "terms", ""
-    if asked := next((kinds for cue, kinds in QUESTION_CUES if cue.search(text)), None):
+    if asked := kinds_asked(text):
         return "value", asked
     head = _head(_EXISTS.sub("", text))
     cues = list(NOUN_CUE.finditer(head))

@@ -118,16 +118,19 @@ def may_answer(value: Value, ask: Ask) -> bool:
 
 def mentions_for(statement: Statement, ask: Ask) -> list[Mention]:
     found = [*statement.mentions, *statement.names] if "name" in ask.kinds else statement.mentions
-    return [mention for mention in found if may_answer(mention.value, ask)]
+    return [mention for mention in found if may_answer(mention.value, ask)] if found else []
 
 
 def ranked_candidates(ask: Ask, exchange: Exchange, weights: dict[str, float]) -> list[tuple[float, Mention]]:
     """The values in the sources that could answer, best first."""
     topic = exchange.brief.terms | exchange.reply.terms
+    wants_a_day = ask.kinds == {"date"}
     scored = []
     for statement in exchange.statements:
-        days = (m for m in in_words(statement, ask) if WEEKDAY.fullmatch(m.value.text))
-        for mention in mentions_for(statement, ask) or (days if ask.kinds == {"date"} else ()):
+        mentions = mentions_for(statement, ask)
+        if not mentions and wants_a_day:
+            mentions = [m for m in in_words(statement, ask) if WEEKDAY.exact.fullmatch(m.value.text)]
+        for mention in mentions:
             fit = exchange.fit(mention, weights)
             if _is_plausible(mention, fit, ask, exchange) and not is_echo(mention.value, exchange):
                 # Among equals, prefer the row that the exchange is about, and the plainest label.

@@ -10,6 +10,7 @@ from agenttrace.analyzers.facts.phrases import CORRECTION, NEGATION, SUPERSEDED,
 from agenttrace.analyzers.facts.reading import Mention, Reading, Statement
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
+from agenttrace.patterns import Phrase
 
 _PER = re.compile(
     r"\s?(?:(?:per |/)?\w+ ?)??(?:\bper |\ban? |\beach |\bevery |/ ?)(hour|day|night|week|month|year|annum)\b"
@@ -42,17 +43,17 @@ _MINUS = re.compile(r"(?:(?<![\dC°])[-−]|minus |零下)#|# below")
 _GENERIC = terms("price total amount time date")
 _MANY_VALUES = 80
 """Among this many values, one that looks like a slip of the pen turns up by chance."""
-_CONDITIONAL = re.compile(
+_CONDITIONAL = Phrase(
     r"[?？]|\b(?:if|unless|only|except|until|when|whether|without|before|after|provided)\b|[如若除仅只才否]",
     re.I,
 )
-_VERB = re.compile(r"\b(?:is|are|was|were|does|do|did|can|will|has|have)(?:n['’]t|not)?\b|可|支持|含|能|需")
+_VERB = Phrase(r"\b(?:is|are|was|were|does|do|did|can|will|has|have)(?:n['’]t|not)?\b|可|支持|含|能|需")
 _DENIAL = re.compile(r"\b(?:non-|cannot\b|never\b)|[不未]")
 _CLOSED_SETS = [
     WEEKDAY,
-    re.compile(r"\b(?:north|south|east|west)\b", re.I),
+    Phrase(r"\b(?:north|south|east|west)\b", re.I),
 ]
-_RANGE = re.compile(r"\bweek(?:day|end)|day ?(?:[-–]|to|through) ?[A-Z]|工作日|周末|[至到]周")
+_RANGE = Phrase(r"\bweek(?:day|end)|day ?(?:[-–]|to|through) ?[A-Z]|工作日|周末|[至到]周")
 _IDENTIFYING = re.compile(r"\b[A-Z][\w-]*|\w*\d\w*|周[一二三四五六日]", re.A)
 
 
@@ -288,11 +289,11 @@ def swapped_word(
     return None
 
 
-def _members(statement: Statement, pattern: re.Pattern[str]) -> list[Mention]:
+def _members(statement: Statement, pattern: Phrase) -> list[Mention]:
     return [
         Mention(Value("name", word[0], *word.span(), key=word[0].lower()), statement, cell)
         for cell in (statement.cells if pattern.search(statement.text) else ())
-        for word in pattern.finditer(statement.reading.text, cell.start, cell.end)
+        for word in pattern.exact.finditer(statement.reading.text, cell.start, cell.end)
     ]
 
 

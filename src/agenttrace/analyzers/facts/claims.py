@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.changes import (
@@ -22,6 +23,7 @@ from agenttrace.analyzers.facts.stages import Stage, question_of, stages
 from agenttrace.analyzers.facts.values import Value, same_value
 from agenttrace.analyzers.facts.words import Terms, terms, wordy
 from agenttrace.model.run import Run, per_run
+from agenttrace.patterns import Phrase
 
 Fault = Literal["changed", "misplaced", "unsupported"]
 
@@ -31,10 +33,10 @@ _TWO_CAPITALS = re.compile(r"[A-Z]\w*\.? [A-Z]")
 _MAX_STUDIED_CHARS = 12_000
 _CODE = re.compile(r"```.*?(?:```|$)", re.S)
 _EQUATION = re.compile(r"[=≈] ?\W?$|\d ?[×*/+÷] ?\W?$")
-_ZONE = re.compile(
+_ZONE = Phrase(
     r"\b(?:UTC|GMT|[ECMP][SD]?T|BST|CES?T|JST|IST|AE[SD]T|(?:local|your) time)\b|时区|北京时间|当地时间|\dZ\b"
 )
-_CITED = re.compile(
+_CITED = Phrase(
     r"(?:according to|(?:\w{3}ed|written|study) by|(?:published|cited) in|contact"
     r"|ask for) (?:the )?$",
     re.I,
@@ -201,7 +203,7 @@ class _Checker:
         """Whether it is put as a calculation, and the figures that it could come from are at hand."""
         value = said.value
         if value.kind in ("percent", "number") and any(
-            LOOSE_AMOUNT.search(other.reply.text, 0, 1000) for other in self.stage.heard
+            LOOSE_AMOUNT.search(other.reply.text[:1000]) for other in self.stage.heard
         ):
             return True  # "Up a fifth" may come back as a figure.
         alike = sum(

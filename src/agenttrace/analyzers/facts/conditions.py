@@ -8,9 +8,10 @@ from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
 from agenttrace.analyzers.facts.phrases import EXCEPTION, NEGATION, NOT_FOUND, PROVISO, QUALIFIER, RESTRICTION
 from agenttrace.analyzers.facts.reading import Statement
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
+from agenttrace.patterns import Phrase
 
 _BUT = re.compile(r"\b(?:but|though|although)\b|但|不过")
-_REASON = re.compile(r"\b(?:because|caused|cause|due to|reason)\b|原因|由于|导致", re.I)
+_REASON = Phrase(r"\b(?:because|caused|cause|due to|reason)\b|原因|由于|导致", re.I)
 
 
 def needed_conditions(exchange: Exchange) -> Iterator[Need]:
@@ -84,7 +85,9 @@ def _condition(statement: Statement) -> Fact | None:
             proviso = PROVISO.search(text)
             proviso = proviso if proviso and proviso[0].isascii() else _BUT.search(text)
             clause = (
-                text[proviso.start() :] if proviso and RESTRICTION.search(text, proviso.start()) else text
+                text[proviso.start() :]
+                if proviso and RESTRICTION.exact.search(text, proviso.start())
+                else text
             )
             return Fact(clause.strip(" .。"), statement)
     return None
@@ -120,7 +123,7 @@ def _decides(fact: Fact, asked: Ask | None, exchange: Exchange) -> bool:
     main = statement.terms - terms(fact.text)
     is_cut = size(main & exchange.reply.terms) >= 2 and share(main, exchange.reply.terms) >= 0.5
     if exchange.distilled:
-        is_proviso = _BUT.match(fact.text) or PROVISO.match(fact.text)
+        is_proviso = _BUT.match(fact.text) or PROVISO.exact.match(fact.text)
         return is_cut or bool(
             asked and (relevance >= 3 or (is_proviso and statement.terms & asked.key_terms))
         )

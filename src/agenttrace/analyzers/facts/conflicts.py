@@ -12,8 +12,9 @@ from agenttrace.analyzers.facts.stages import Stage, stages
 from agenttrace.analyzers.facts.values import same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
-_RECONCILES = re.compile(
+_RECONCILES = Phrase(
     r"\b(?:conflict|disagree|discrepan|differ|inconsisten|contradict|mismatch|reconcil|outdated"
     r"|out of date|stale|supersed"
     r"|older|newer|more (?:recent|reliable)|authoritative|official|majority|whereas|however|instead"
@@ -22,12 +23,12 @@ _RECONCILES = re.compile(
     re.I,
 )
 _DEFINES = re.compile(r"\b(?:is defined as|defined as|means|counted as|counting)\b|定义为|是指", re.I)
-_SCOPE = re.compile(
+_SCOPE = Phrase(
     r"(?:\b(?:(includ(?:ing|es)|inclusive of|after)|exclud(?:ing|es)|exclusive of|before) |(?<!不)(含)"
     r"|不含)(\w+)",
     re.I,
 )
-_DEFINING_WORD = re.compile("clu[ds]|defin|means|count[ei]|after|before|含|定义|是指")
+_DEFINING_WORD = Phrase("clu[ds]|defin|means|count[ei]|after|before|含|定义|是指")
 _MAX_WORKERS, _MAX_VALUES = 12, 20
 
 

@@ -11,8 +11,9 @@ from agenttrace.analyzers.facts.stages import Stage, prompts, question_of, stage
 from agenttrace.analyzers.facts.values import Value, convert, same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms, wordy
 from agenttrace.model.run import Run, per_run
+from agenttrace.patterns import Phrase
 
-_DEMAND = re.compile(
+_DEMAND = Phrase(
     r"\b(?:must(?:n['’]t)?|(?:has|have|needs?|got) to|needs?|requires?|only|should(?:n['’]t)?|can(?:not"
     r"|['’]t)|won['’]t|don['’]t|do not"
     r"|no|not|nothing|never|without|avoid|exclud\w+|except|allerg\w+|intoleran\w+|make sure|strictly"
@@ -25,8 +26,8 @@ _ASKING = re.compile(
     r" (?:I|we|you|it|they|there|the|my|our))\b|[吗呢几哪谁]|多[少久]|什么|怎么|是否|能否|(.)[不没]\1",
     re.I,
 )
-_RELATIVE = re.compile(r"(?<=\w )(?:that|who|which) (?:can|will|is|are|ha(?:s|ve)|\w+s) (?!the\b)")
-_CIRCUMSTANCE = re.compile(
+_RELATIVE = Phrase(r"(?<=\w )(?:that|who|which) (?:can|will|is|are|ha(?:s|ve)|\w+s) (?!the\b)")
+_CIRCUMSTANCE = Phrase(
     r"\b(?:I['’]m|I am|we['’]re|we are|(?:I|we) (?:have|use|run)|(?:my|our) \w+ (?:is|are|has|uses))\b"
     r"|我们?[是有带用]",
     re.I,
@@ -40,21 +41,21 @@ _PRESENTATION = terms(
     "language short brief "
     "concise summary explain explanation cite rush hurry know 回答 回复 格式 简短 中文 英文"
 )
-_FIRM = re.compile(
+_FIRM = Phrase(
     r"\b(?:must|ha(?:s|ve) to|needs to|only|can(?:not|['’]t)|(?:that|who) can)\b|必须|一定要|只[要能]|不能",
     re.I,
 )
-_STANDING = re.compile(
+_STANDING = Phrase(
     r"\b(?:exclud\w+|ignor\w+|leave out|(?:I['’]m|I am|we['’]re|we are) (?:an?|on))\b|排除|不要|不含|我们?是",
     re.I,
 )
-_INDIFFERENT = re.compile(
+_INDIFFERENT = Phrase(
     r"(?:n['’]t|not) (?:care|mind|matter|need|have to|know|sure|fussy|bothered)"
     r"|no (?:preference|need|rush)|无所谓|不限|不需要",
     re.I,
 )
-_ABSENT = re.compile(r"allerg|avoid|exclu|\w-free|过敏|避开|排除", re.I)
-_CHOOSES = re.compile(
+_ABSENT = Phrase(r"allerg|avoid|exclu|\w-free|过敏|避开|排除", re.I)
+_CHOOSES = Phrase(
     r"\b(?:recommend|pick|choose|select|book|best|most|least|(?!request|interest|guest)\w{3,}est"
     r"|find an?)\b|推荐|挑|选|最",
     re.I,
@@ -245,7 +246,7 @@ def _uninformed(
     """The worker that chose or looked something up without knowing of a worded constraint."""
     if not is_demand and not _CIRCUMSTANCE.search(constraint.text):
         return None
-    wanted = terms(_DEMAND.sub(" ", constraint.text)) - _FILLER
+    wanted = terms(_DEMAND.exact.sub(" ", constraint.text)) - _FILLER
     unsaid = wanted.difference(*(text.terms for text in told))
     if not unsaid or len(unsaid) < len(wanted) / 2 or wanted & _PRESENTATION:
         return None

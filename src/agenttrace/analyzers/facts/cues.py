@@ -3,6 +3,7 @@
 import re
 
 from agenttrace.analyzers.facts.units import CLASSIFIERS
+from agenttrace.patterns import Phrase, Screen
 
 AMOUNTS = "number money percent duration quantity"
 # The kinds that each cue wants: question words first, then the nouns that head a phrase.
@@ -93,8 +94,15 @@ _NOUNS = [
     ),
     (r"address|location|venue|room|gate|platform|terminal|地址|地点|位置", "name id number"),
 ]
-QUESTION_CUES = [(re.compile(cue, re.I), kinds) for cue, kinds in _QUESTION_WORDS]
-NOUN_CUE = re.compile("|".join(rf"(?<![a-z])({cue})s?(?![a-z])" for cue, _ in _NOUNS), re.I)
+_QUESTION_CUES = [(Phrase(cue, re.I), kinds) for cue, kinds in _QUESTION_WORDS]
+_ANY_QUESTION_CUE = Screen("|".join(cue for cue, _ in _QUESTION_WORDS), re.I)
+NOUN_CUE = Phrase("|".join(rf"(?<![a-z])({cue})s?(?![a-z])" for cue, _ in _NOUNS), re.I)
+
+
+def kinds_asked(text: str) -> str:
+    """The kinds that the text's question word wants, if it has one."""
+    cues = _QUESTION_CUES if _ANY_QUESTION_CUE.may_be_in(text) else ()
+    return next((kinds for cue, kinds in cues if cue.search(text)), "")
 
 
 def kinds_for(cue: re.Match[str]) -> str:

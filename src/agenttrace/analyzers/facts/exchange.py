@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.phrases import NEGATION, NOT_FOUND, QUALIFIER, RESTRICTION
@@ -85,6 +86,10 @@ class Exchange:
     def statements(self) -> list[Statement]:
         return [statement for source in self.sources for statement in source.statements]
 
+    @cached_property
+    def _admissions(self) -> list[Statement]:
+        return [statement for statement in self.reply.statements if NOT_FOUND.search(statement.text)]
+
     def origins(self, said: Mention) -> list[Mention]:
         """The places in the sources that hold this value."""
         if said not in self._origins:
@@ -114,10 +119,7 @@ class Exchange:
         return best if best and size(best.context & said) >= min(2, size(said)) else None
 
     def admits_not_finding(self, ask: Ask) -> bool:
-        return any(
-            NOT_FOUND.search(statement.text) and (len(self.asks) == 1 or statement.terms & ask.weights.keys())
-            for statement in self.reply.statements
-        )
+        return any(len(self.asks) == 1 or s.terms & ask.weights.keys() for s in self._admissions)
 
     def denies(self, ask: Ask) -> bool:
         """Whether the reply says in any words that there is no such thing."""

@@ -1,12 +1,15 @@
 """Finds the specific values in a text.
 
-One cheap pattern finds the places where a value may be. Only there are the costly patterns tried.
+Two cheap patterns find the places where a value may be. Only there are the costly patterns tried.
 """
 
 import re
 from dataclasses import replace
+from string import ascii_letters
 
-from agenttrace.analyzers.facts.moments import MONTHS, date_at, date_from_month, time_at
+import re2
+
+from agenttrace.analyzers.facts.moments import MONTHS, date_from_month, moment_at
 from agenttrace.analyzers.facts.numerals import (
     CHINESE_DIGIT,
     CHINESE_NUMBER,
@@ -18,15 +21,14 @@ from agenttrace.analyzers.facts.units import CLASSIFIERS, SCALES, UNITS, Unit
 from agenttrace.analyzers.facts.values import Value, convert, kind_of, same_value
 
 _CUES = [*ENGLISH, "half", "quarter", "noon", "midday", "midnight"]
-_FIRST_LETTERS = "".join(sorted({cue[0] for cue in _CUES}))
-_ANCHOR = re.compile(
-    rf"[0-9@:半{CHINESE_DIGIT[1:-1]}{_FIRST_LETTERS}{_FIRST_LETTERS.upper()}]"
-    rf"(?:(?<![A-Za-z:])|(?<=:)//|(?<![A-Za-z].)(?:"
-    + "|".join(f"(?<=[{cue[0]}{cue[0].upper()}]){cue[1:]}" for cue in _CUES)
-    + r")\b)"
+_SIGN = re.compile(rf"[0-9@:半{CHINESE_DIGIT[1:-1]}](?:(?<!:)|//)")
+_NUMBER_WORD = re2.compile(
+    rf"[^A-Za-z](?:{'|'.join(f'[{cue[0]}{cue[0].upper()}]{cue[1:]}' for cue in _CUES)})\b".encode()
 )
-_TOKEN_BEFORE = re.compile(r"[A-Za-z][A-Za-z_.+-]*$")
+_CODE_CHARS = frozenset(f"{ascii_letters}_-")
+_TOKEN_BEFORE = re.compile(r"[A-Za-z][A-Za-z_.+-]*+$")
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*")
+_NO_SEPARATORS = str.maketrans("", "", "-_ ")
 _URL = re.compile(r"[a-z]+://[!#-&*-;=?-Z_a-z~]*[\w/=#]", re.A)
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+", re.A)
 _VERSION = re.compile(
@@ -38,7 +40,9 @@ _DIGIT_ID = re.compile(
     re.A,
 )
 # Most figures are followed by nothing that a date, a time, a version or an id could go on with.
-_PLAINLY_AN_AMOUNT = re.compile(r"[1-9](?:\d*+(?:[,;%)\]}\"'|\n]|\. (?!\w)|$)|\d\d+ [A-Za-z|])", re.A)
+_PLAINLY_AN_AMOUNT = re.compile(
+    r"[1-9](?:\d*+(?:[,;%)\]}\"'|\n]|\. (?!\w)|$)|\d{0,2}\.(?!\w)|\d\d+ [A-Za-z|])", re.A
+)
 _NUMBER = re.compile(
     rf"\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,12}})?|\d{{1,18}}(?:\.\d{{1,18}})?|{ENGLISH_NUMBER}"
     rf"|{CHINESE_NUMBER}",
@@ -51,12 +55,12 @@ _NEXT_WORD = re.compile(
     r"|[A-Za-zµμł]+(?:[²³]|(?<=\bm)[23]\b)?|[%‰×€£¢℃℉]|(?:(?<=\D\d)|(?<=\D[12]\d))号(?![楼线门院馆厅])|分(?=\d\d?秒)|(?:(?<=时\d)|(?<=时\d\d))分)"
 )
 _PHRASES = {"分": "min", "per cent": "%", "square f": "sqft", "square m": "sqm"}
-_WORD_BEFORE = re.compile(r"(?:[$£€¥￥₹₩]|\b[A-Za-z]{2,9}\.?,?|[百千万]分之) ?$", re.A)
-_HEDGE = re.compile(
-    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|some|than|close to|circa|estimated"
-    r"|[~≈约近超]|大概|超过|不到) ?$",
-    re.I,
-)
+_WORD_BEFORE = re.compile(r"(?:[$£€¥￥₹₩]|\b[A-Za-z]{2,9}+\.?,?|[百千万]分之) ?$", re.A)
+_HEDGES_BEFORE = (
+    "about", "around", "roughly", "nearly", "almost", "over", "under", "some", "than", "close to", "circa",
+    "estimated", *"~≈约近超", "大概", "超过", "不到",
+)  # fmt: skip
+_APPROXIMATELY = re.compile(r"approx\w*\.?\Z")
 _HEDGES_AFTER = ("左右", "上下", "出头", "多", "余", "+", " or so")
 _FRACTIONS = {"百分之": 1.0, "千分之": 0.1, "万分之": 0.01}
 _RANGE = re.compile(r" ?(?:[-–—~至到(]|to|and|or|[x×]) ?")
@@ -73,21 +77,36 @@ _HALF = re.compile(
 def extract_values(text: str) -> list[Value]:
     """Every amount, date, time, version, id and URL in `text`, in order."""
     values: list[Value] = []
-    position = floor = 0
-    while anchor := _ANCHOR.search(text, position):
-        value = _read(text, anchor.start(), floor)
-        if value is None:
-            position = anchor.end()
+    floor = 0
+    for start, end in _places(text):
+        if start < floor or (value := _read(text, start, floor)) is None:
             continue
         if not value.key:
-            value.hedged = value.hedged or bool(_HEDGE.search(text, max(value.start - 14, 0), value.start))
+            value.hedged = value.hedged or _is_hedged(text, value.start)
         if values and _is_remainder(text, values[-1], value):
             value = _joined(text, values.pop(), value)
         elif values and value.start - values[-1].end < 6:
             _share_range(text, values, value)
         values.append(value)
-        position = floor = max(value.end, anchor.end())
+        floor = max(value.end, end)
     return values
+
+
+def _places(text: str) -> list[tuple[int, int]]:
+    """Each digit, sign of an address, and number word."""
+    # One byte a character keeps the offsets. The space in front is the one that each match starts with.
+    found = _NUMBER_WORD.finditer(b" " + text.encode("ascii", "replace"))
+    words = [
+        (start, end - 1)
+        for start, end in (word.span() for word in found)
+        if not text[end - 1 : end].isalnum()
+    ]
+    return sorted([*words, *map(re.Match.span, _SIGN.finditer(text))])
+
+
+def _is_hedged(text: str, start: int) -> bool:
+    before = text[max(start - 14, 0) : start].removesuffix("\n").removesuffix(" ").lower()
+    return before.endswith(_HEDGES_BEFORE) or ("approx" in before and bool(_APPROXIMATELY.search(before)))
 
 
 def holds_value(text: str, value: Value) -> bool:
@@ -100,12 +119,7 @@ def _read(text: str, at: int, floor: int) -> Value | None:
     if char in ":@":
         return _address(text, at, floor)
     if char.isdecimal():
-        if (
-            at > floor
-            and text[at - 1].isascii()
-            and text[at - 1] not in " \n("
-            and (code := _code(text, at, floor))
-        ):
+        if at > floor and text[at - 1] in _CODE_CHARS and (code := _code(text, at, floor)):
             return code
         return _from_digits(text, at, floor)
     if text.startswith("alf a dozen", at + 1):
@@ -117,7 +131,7 @@ def _read(text: str, at: int, floor: int) -> Value | None:
         return Value("time", word[0], at, word.end(), minutes=(_NAMED_TIMES[word[0].lower()],))
     if text.endswith("分之", 0, at):
         return _amount(text, at, floor)
-    return time_at(text, at) or (None if word else date_at(text, at)) or _amount(text, at, floor)
+    return moment_at(text, at) or _amount(text, at, floor)
 
 
 def _address(text: str, at: int, floor: int) -> Value | None:
@@ -140,7 +154,7 @@ def _code(text: str, at: int, floor: int) -> Value | None:
     letters = _TOKEN_BEFORE.search(text, max(floor, at - 40), at)
     if letters is None or letters[0] == "x" or _is_currency(letters[0]):
         return None
-    if letters[0][-1] in ".+" or (letters[0] == "T" and letters.start() == floor > 0):
+    if letters[0] == "T" and letters.start() == floor > 0:
         return None
     return _version(text, letters.start()) or _id(text, letters.start())
 
@@ -156,7 +170,7 @@ def _id(text: str, start: int, pattern: re.Pattern[str] = _TOKEN) -> Value | Non
         return None
     if text.startswith("@", found.end()) and (email := _address(text, found.end(), start)):
         return email
-    return Value("id", found[0], start, found.end(), key=re.sub("[-_ ]", "", found[0].lower()))
+    return Value("id", found[0], start, found.end(), key=found[0].lower().translate(_NO_SEPARATORS))
 
 
 def _version(text: str, start: int) -> Value | None:
@@ -167,13 +181,7 @@ def _version(text: str, start: int) -> Value | None:
 def _from_digits(text: str, at: int, floor: int) -> Value | None:
     if _PLAINLY_AN_AMOUNT.match(text, at):
         return _amount(text, at, floor)
-    return (
-        time_at(text, at)
-        or date_at(text, at)
-        or _version(text, at)
-        or _id(text, at, _DIGIT_ID)
-        or _amount(text, at, floor)
-    )
+    return moment_at(text, at) or _version(text, at) or _id(text, at, _DIGIT_ID) or _amount(text, at, floor)
 
 
 def _amount(text: str, at: int, floor: int) -> Value | None:
@@ -220,7 +228,7 @@ def _amount(text: str, at: int, floor: int) -> Value | None:
     elif following and following in CLASSIFIERS and not value.is_year:
         value.end += 1
     value.text = text[value.start : value.end]
-    value.hedged = any(text.startswith(_HEDGES_AFTER, end) for end in (found.end(), value.end))
+    value.hedged = text.startswith(_HEDGES_AFTER, found.end()) or text.startswith(_HEDGES_AFTER, value.end)
     return value
 
 

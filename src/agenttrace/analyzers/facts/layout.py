@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -28,14 +29,14 @@ class Row:
 
 _LINE = re.compile(r"\S[^\n]*")
 _SENTENCE_END = re.compile(
-    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|No|vs)\.)(?<!\bMrs\.)(?<!e\.g\.)(?<!i\.e\.)\s+(?![a-z]+\.)"
-    r"|[。！？]"
+    r"[.!?。！？](?:(?=\s)(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|No|vs)\.)(?<!\bMrs\.)(?<!e\.g\.)"
+    r"(?<!i\.e\.)\s+(?![a-z]+\.)|(?<![.!?]))"
 )
 _CLAUSE_END = re.compile(
     r"[,;](?=\s)(?! \d{4}\b(?!\W\d))|[，；、|｜]| (?:and|but|while|whereas|because|[-–—]) "
 )
 _DELIMITERS = [re.compile(p) for p in (r"[|｜]", r"\t", r" {2,}", r"(?<!\d),|,(?!\d{3}(?!\d))", ",", ";")]
-_JSON_START = re.compile(r"""\s*(?:[\w ]{1,20}:\s*)?(?:\[\s*)*(?:\{\s*["']|\[\s*")""")
+_JSON_START = re.compile(r"""\s*(?:[\w ]{1,20}+:\s*)?(?:\[\s*)*(?:\{\s*["']|\[\s*")""")
 _JSON_TOKEN = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^\s,:\[\]{}"']+)(\s*:)?|[{}]""", re.S)
 _FIGURE = re.compile(r"\W*(?!(?:19|20)\d\d\b)\d[\d.,:]*\W*$")
 _COMMA_IN_FIGURES = re.compile(r",\d\d\d")
@@ -61,11 +62,10 @@ def with_bars(text: str) -> str:
 
 
 def rows(text: str) -> list[Row]:
-    found = _json_rows(text) if _JSON_START.match(text) else _text_rows(text, 0, len(text), "")
-    return list(found)
+    return list(_json_rows(text)) if _JSON_START.match(text) else _text_rows(text, 0, len(text), "")
 
 
-def sentences(text: str, start: int, end: int) -> Iterator[Span]:
+def _sentences(text: str, start: int, end: int) -> Iterator[Span]:
     for stop in _SENTENCE_END.finditer(text, start, end):
         # The number of a list item is no sentence.
         if stop.start() - start > 3 or not text[start : stop.start()].isdigit():
@@ -87,23 +87,32 @@ def _cut(text: str, start: int, end: int, delimiter: re.Pattern[str]) -> list[Ce
     return [cell for cell in (*cells, Cell(start, end)) if cell.end > cell.start]
 
 
-def _text_rows(text: str, start: int, end: int, heading: str) -> Iterator[Row]:
+def _text_rows(text: str, start: int, end: int, heading: str) -> list[Row]:
     lines = [line.span() for line in _LINE.finditer(text, start, end) if line[0].strip("|-:+= ")]
-    shapes = [_shape(text, line) for line in lines] if len(lines) > 1 else [None] * len(lines)
-    for shape, group in groupby(zip(shapes, lines, strict=True), key=lambda pair: pair[0]):
-        block = [line for _, line in group]
+    if len(lines) == 1:
+        return _line_rows(text, *lines[0], heading)[0]
+    found: list[Row] = []
+    for shape, group in groupby(lines, key=partial(_shape, text)):
+        block = list(group)
         if shape and len(block) > 1 and (table := _table(text, block, shape[0], heading)):
-            yield from table
+            found += table
             continue
         for first, last in block:
-            line = text[first:last]
-            lead = _LEAD.match(line)
-            for a, b in sentences(text, first, last):
-                yield Row(a, b, f"{heading} {lead[0]}" if lead and a > first else heading)
-            if line.rstrip("* ").endswith((":", "：")) or (
-                len(line) < 80 and not lead and line[-1] not in ".。"
-            ):
-                heading = line[-120:]
+            own, heading = _line_rows(text, first, last, heading)
+            found += own
+    return found
+
+
+def _line_rows(text: str, start: int, end: int, heading: str) -> tuple[list[Row], str]:
+    """The line's sentences, and the heading of the lines after it."""
+    line = text[start:end]
+    lead = _LEAD.match(line) if ": " in line or "：" in line else None
+    later = f"{heading} {lead[0]}" if lead else heading
+    found = [Row(a, b, later if a > start else heading) for a, b in _sentences(text, start, end)]
+    is_title = line.rstrip("* ").endswith((":", "：")) or (
+        len(line) < 80 and not lead and line[-1] not in ".。"
+    )
+    return found, line[-120:] if is_title else heading
 
 
 def _shape(text: str, line: Span) -> tuple[re.Pattern[str], int] | None:

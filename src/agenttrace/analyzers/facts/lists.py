@@ -7,10 +7,11 @@ from agenttrace.analyzers.facts.asks import Ask
 from agenttrace.analyzers.facts.exchange import Exchange, Fact, Need
 from agenttrace.analyzers.facts.reading import Statement
 from agenttrace.analyzers.facts.words import Terms, size, terms
+from agenttrace.patterns import Phrase
 
-_WANTS_ALL = re.compile(r"\b(?:all|every|full|complete)\b|哪些|所有|全部", re.I)
-_WANTS_SOME = re.compile(r"\b(?:which|any|some|one) of\b|\b(?:main|key|top|major)\b|主要", re.I)
-_IS_SAMPLE = re.compile(r"\b(?:such as|among|others?|etc|mainly|mostly|chiefly)\b|等|主要", re.I)
+_WANTS_ALL = Phrase(r"\b(?:all|every|full|complete)\b|哪些|所有|全部", re.I)
+_WANTS_SOME = Phrase(r"\b(?:which|any|some|one) of\b|\b(?:main|key|top|major)\b|主要", re.I)
+_IS_SAMPLE = Phrase(r"\b(?:such as|among|others?|etc|mainly|mostly|chiefly)\b|等|主要", re.I)
 _ASIDE = re.compile(r" ?[(（][^()（）]*[)）]")
 _OPENS_LIST = re.compile(r"[:：]|\b(?:are|were|includes?|contains?) |包括|需要|[有为是]")
 _BETWEEN_ITEMS = re.compile(r",? (?:and|plus) |[,;] |[、，；和及]")

@@ -1,6 +1,5 @@
 """Which facts each stage needed to pass on, and which of them it did not."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -18,6 +17,7 @@ from agenttrace.analyzers.facts.stages import Stage, prompts, read, stages
 from agenttrace.analyzers.facts.values import same_value
 from agenttrace.analyzers.facts.words import Terms, share, size, terms
 from agenttrace.model.run import Run, per_run
+from agenttrace.patterns import Phrase
 
 Basis = Literal["asked", "asked again", "declared", "gold"]
 Needs = dict[Stage, list[tuple[Basis, Need]]]
@@ -29,7 +29,7 @@ _MAX_REPLY_CHARS = 4_000
 # Past these, only an ask for a kind of value is clear enough.
 _LONG_BRIEF_CHARS = 700
 _LONG_REPORT_CHARS = 1_200
-_EACH = re.compile(r"\b(?:each|both|(?:our|the|all|my) (?:two|three|four|five))\b|各|分别")
+_EACH = Phrase(r"\b(?:each|both|(?:our|the|all|my) (?:two|three|four|five))\b|各|分别")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import re
 
 from agenttrace.analyzers.facts.numerals import CHINESE_DIGIT, ENGLISH_NUMBER, number
 from agenttrace.analyzers.facts.values import Day, Value
+from agenttrace.patterns import Screen
 
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:size]: n for n, name in enumerate(MONTH_NAMES.split(), 1) for size in (9, 3)} | {"sept": 9}
@@ -43,10 +44,18 @@ _TIMES = [
 ]
 _PARTS = {"half": 30, "quarter": 15, "半": 30, "一刻": 15, "三刻": 45}
 _ZH_HALF_DAY = re.compile("(凌晨|早上|早晨|上午|早)$|(中午|下午|傍晚|晚上|夜里|晚)$")
+_ANY_MOMENT = Screen(f"^(?:{'|'.join(form.pattern for form in (*_DATES, *_TIMES))})", re.I)
+_TELLING_CHARS = 60
 
 
-def date_at(text: str, start: int) -> Value | None:
-    """The date whose first number is at `start`."""
+def moment_at(text: str, start: int) -> Value | None:
+    """The time of day or the date whose first number is at `start`."""
+    if not _ANY_MOMENT.may_be_in(text[start : start + _TELLING_CHARS]):
+        return None
+    return _time_at(text, start) or _date_at(text, start)
+
+
+def _date_at(text: str, start: int) -> Value | None:
     return next((_date(found) for pattern in _DATES if (found := pattern.match(text, start))), None)
 
 
@@ -56,7 +65,7 @@ def date_from_month(text: str, start: int) -> Value | None:
     return _date(found) if found and (found["day"] or found["year"]) else None
 
 
-def time_at(text: str, start: int) -> Value | None:
+def _time_at(text: str, start: int) -> Value | None:
     found = next((found for pattern in _TIMES if (found := pattern.match(text, start))), None)
     if found is None:
         return None

@@ -182,7 +182,7 @@ def _is_answered_otherwise(ask: Ask, candidates: list[Mention], exchange: Exchan
         )
     ):
         return True  # With one thing asked, a new value is the answer, and is for the other rules.
-    loose = {word.lower() for word in LOOSE_AMOUNT.findall(exchange.reply.text)}
+    loose = {found[0].lower() for found in LOOSE_AMOUNT.finditer(exchange.reply.text)}
     if best.value.amount and any(
         all(word not in text.text.lower() for text in (exchange.brief, *exchange.sources)) for word in loose
     ):

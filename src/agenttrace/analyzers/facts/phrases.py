@@ -2,9 +2,11 @@
 
 import re
 
+from agenttrace.patterns import Phrase
 
-def _phrases(english: str, chinese: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{english})\b|{chinese}", re.I | re.A)
+
+def _phrases(english: str, chinese: str) -> Phrase:
+    return Phrase(rf"\b(?:{english})\b|{chinese}", re.I | re.A)
 
 
 _IF = (
@@ -43,7 +45,7 @@ QUALIFIER = _phrases(
     rf"{_IF_ZH}|{_MUST_ZH}|如果|若|需|但|不过|只|仅|要先|记得|得",
 )
 """Any of the ways in which a paraphrase may carry a restriction."""
-NEGATION = re.compile(
+NEGATION = Phrase(
     r"\b(?:no|not|never|none|nothing|neither|nor|cannot|without|non)\b|n['’]t\b|[不无未没非]", re.I
 )
 NOT_FOUND = _phrases(
@@ -92,7 +94,7 @@ WORKED_OUT = _phrases(
 CALCULATE = _phrases("compute|calculate|work out", "算")
 """Marks a request whose other parts may be only the inputs."""
 WEEKDAY = _phrases("(?:mon|tues|wednes|thurs|fri|satur|sun)days?", "(?:周|星期)[一二三四五六日]")
-LOOSE_AMOUNT = re.compile(
+LOOSE_AMOUNT = Phrase(
     r"\b(?:half|(?:a|one|two|three)[ -](?:third|quarter|fifth|tenth|hundred|thousand|[mb]illion|dozen)"
     r"|a couple|(?:one|two|three|four|nine) (?:in|out of)|double|twice|triple)"
     r"|一半|[一两二三四五六七八九]成|分之",

@@ -4,7 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from itertools import repeat
+from operator import contains
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.facts import layout
 from agenttrace.analyzers.facts.extract import extract_values
@@ -14,10 +17,12 @@ from agenttrace.analyzers.facts.values import Value, kind_of, same_value
 from agenttrace.analyzers.facts.words import Terms, terms
 from agenttrace.model.findings import Evidence, excerpt
 from agenttrace.model.steps import Step
+from agenttrace.patterns import Phrase
 
 _ESCAPE = re.compile(r"\\(?:u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|n)")
-_BY = re.compile(r"\b(?:by|before|no later than):? $")
+_BY = Phrase(r"\b(?:by|before|no later than):? $")
 _KEY = re.compile("[=:：]")
+_LEAD = re.compile(r".{1,50}?(?:: |：)")
 _ROW_CHARS = 600
 
 
@@ -25,10 +30,11 @@ class Reading:
     def __init__(self, text: str, step: Step, label: str) -> None:
         self.step = step
         self.label = label
-        self._escaped = "\\u" in text
-        self.text = (
-            _ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else "\n", text) if "\\" in text else text
-        )
+        self._found: dict[Value, str | None] = {}
+        self.text, self._escaped = text, False
+        if "\\" in text:
+            self._escaped = "\\u" in text
+            self.text = _ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else "\n", text)
 
     @cached_property
     def values(self) -> list[Value]:
@@ -43,8 +49,12 @@ class Reading:
         return terms(self.text)
 
     @cached_property
+    def rows(self) -> list[layout.Row]:
+        return layout.rows(self._delimited)
+
+    @cached_property
     def statements(self) -> list["Statement"]:
-        return [Statement(self, row) for row in layout.rows(self._delimited)]
+        return [Statement(self, row) for row in self.rows]
 
     @cached_property
     def mentions(self) -> list["Mention"]:
@@ -67,7 +77,9 @@ class Reading:
             return value.text if self._holds_name(value) else None
         if not value.is_exact:
             return value.text if value.text.lower() in self._lower else None
-        return next((said.text for said in self.values if same_value(said, value)), None)
+        if value not in self._found:
+            self._found[value] = next((said.text for said in self.values if same_value(said, value)), None)
+        return self._found[value]
 
     def evidence(self, mark: str = "", start: int = 0, end: int | None = None) -> Evidence:
         """Quote `text[start:end]` around `mark`."""
@@ -104,12 +116,10 @@ class Statement:
         self.reading = reading
         self.row = row
         self.is_record = bool(row.cells)
-
-    @cached_property
-    def text(self) -> str:
-        if self.is_record and self.row.end - self.row.start > _ROW_CHARS:
-            return ", ".join(self.cell_text(cell) for cell in self.cells[:40])
-        return self.reading.text[self.row.start : self.row.end]
+        if self.is_record and row.end - row.start > _ROW_CHARS:
+            self.text = ", ".join(map(self.cell_text, row.cells[:40]))
+        else:
+            self.text = reading.text[row.start : row.end]
 
     @cached_property
     def cells(self) -> list[layout.Cell]:
@@ -127,6 +137,8 @@ class Statement:
     @cached_property
     def context(self) -> Terms:
         """Its words, with its keys or its columns' names."""
+        if not self.is_record:
+            return self.terms
         return self.terms | terms(" ".join(cell.column for cell in self.row.cells))
 
     @cached_property
@@ -135,13 +147,15 @@ class Statement:
         if self.is_record:
             texts = [self.cell_text(cell).strip() for cell in self.cells[:3]]
             return terms(" ".join([texts[0], *(t for t in texts[1:] if not re.search(r"\d", t))]))
-        lead = re.match(r".{1,50}?(?:: |：)", self.text)
+        lead = _LEAD.match(self.text)
         return terms(lead[0]) if lead else frozenset()
 
     @cached_property
     def mentions(self) -> list["Mention"]:
         found: list[Mention] = []
         starts, values = self.reading.starts, self.reading.values
+        if bisect_left(starts, self.row.start) == bisect_left(starts, self.row.end):
+            return found
         for n, cell in enumerate(self.cells):
             inside = values[bisect_left(starts, cell.start) : bisect_left(starts, cell.end)]
             for i, value in enumerate(inside):
@@ -243,4 +257,4 @@ def _with_unit(value: Value, column: str, heading: str) -> Value:
 def is_copied(statement: Statement, texts: Iterable[str]) -> bool:
     """Whether a whole sentence stands word for word in one of the texts."""
     sentence = statement.text
-    return len(sentence) > 20 and any(sentence in text for text in texts)
+    return len(sentence) > 20 and any(map(contains, texts, repeat(sentence)))

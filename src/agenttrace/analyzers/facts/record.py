@@ -4,8 +4,9 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import accumulate
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.facts.reading import Reading
 from agenttrace.analyzers.facts.stages import question_of, read

@@ -21,10 +21,11 @@ from agenttrace.analyzers.facts.exchange import Exchange
 from agenttrace.analyzers.facts.phrases import SUPERSEDED
 from agenttrace.analyzers.facts.reading import Mention
 from agenttrace.analyzers.facts.words import size
+from agenttrace.patterns import Phrase
 
 _VAGUE = re.compile(r"next (?!\w+day)\w+|end of|all day|any ?time|全天|随时|月底", re.I)
-_TOTAL = re.compile(r"\b(?:together|combined|in all|in total|between them)\b|合计|一共|总共", re.I)
-_WANTS_NEWEST = re.compile(r"\b(?:current|now|new|up.to.date|most recent)\b|最新|目前|现在", re.I)
+_TOTAL = Phrase(r"\b(?:together|combined|in all|in total|between them)\b|合计|一共|总共", re.I)
+_WANTS_NEWEST = Phrase(r"\b(?:current|now|new|up.to.date|most recent)\b|最新|目前|现在", re.I)
 
 
 class Rival(NamedTuple):

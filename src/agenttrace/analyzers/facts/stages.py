@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from agenttrace.analyzers.facts.asks import Ask, asks_in
 from agenttrace.analyzers.facts.reading import Reading
@@ -41,15 +42,13 @@ class Stage:
 
     @cached_property
     def asks(self) -> list[Ask]:
-        return asks_in(self.brief.text)
+        return asks_in(self.brief)
 
 
 def read(run: Run, text: str, step: Step, label: str) -> Reading:
     """The run's one reading of this text at this step."""
     known = _readings(run)
-    if (step, text) not in known:
-        known[step, text] = Reading(text, step, label)
-    return known[step, text]
+    return known.get((step, text)) or known.setdefault((step, text), Reading(text, step, label))
 
 
 @per_run

@@ -10,6 +10,7 @@ Kind = Literal[
     "number", "ordinal", "money", "percent", "duration", "quantity",
     "date", "time", "version", "id", "url", "name",
 ]  # fmt: skip
+_KINDS: dict[str, Kind] = {"money": "money", "percent": "percent", "duration": "duration"}
 Day = tuple[int, int, int]
 """Year, month and day, each 0 where the text leaves it out."""
 
@@ -139,8 +140,7 @@ def _same_key(said: Value, source: Value) -> bool:
 
 
 def kind_of(unit: Unit) -> Kind:
-    kinds: dict[str, Kind] = {"money": "money", "percent": "percent", "duration": "duration"}
-    return kinds.get(unit.dimension, "quantity")
+    return _KINDS.get(unit.dimension, "quantity")
 
 
 def _is_on_stopwatch(amount: float, unit: Unit, slack: float, written: str) -> bool:

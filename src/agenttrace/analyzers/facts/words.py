@@ -3,12 +3,14 @@
 import re
 from collections.abc import Set
 from functools import lru_cache
+from itertools import chain, filterfalse
 
 from Stemmer import Stemmer
 
 from agenttrace.analyzers.facts.vocabulary import CHINESE_STOP_WORDS, STOP_WORDS, SYNONYMS
 
 Terms = frozenset[str]
+_LONGEST_KEPT, _MOST_KEPT = 32, 100_000
 
 
 def _stem(word: str) -> str:
@@ -37,12 +39,12 @@ _CHINESE_KNOWN = re.compile(
 
 def terms(text: str) -> Terms:
     """Stems of English words and pairs of Chinese characters, with synonyms merged."""
-    return frozenset().union(*map(_terms_of_word, _WORD.findall(text)))
+    return frozenset(chain.from_iterable(map(_terms_of_token, text.split())))
 
 
 def size(found: Terms) -> float:
     """About how many words these terms are. Chinese pairs overlap, so each after the first is half a word."""
-    pairs = sum(term >= "一" for term in found)
+    pairs = sum(map("一".__le__, found))
     return len(found) - max(pairs - 1, 0) / 2
 
 
@@ -52,7 +54,22 @@ def share(part: Set[str], within: Set[str]) -> float:
 
 
 def wordy(found: Terms) -> Terms:
-    return frozenset(term for term in found if not term.isdigit())
+    return frozenset(filterfalse(str.isdigit, found))
+
+
+class _Tokens(dict[str, tuple[str, ...]]):
+    """The terms of each stretch between spaces. This is the audit's hottest look-up, hence a plain dict."""
+
+    def __missing__(self, token: str) -> tuple[str, ...]:
+        found = tuple(chain.from_iterable(map(_terms_of_word, _WORD.findall(token))))
+        if len(token) <= _LONGEST_KEPT:
+            if len(self) >= _MOST_KEPT:
+                self.clear()
+            self[token] = found
+        return found
+
+
+_terms_of_token = _Tokens().__getitem__
 
 
 @lru_cache(maxsize=50_000)

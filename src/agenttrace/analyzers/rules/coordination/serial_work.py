@@ -55,10 +55,10 @@ def serial_work(run: Run, *, min_seconds: float = 5.0, min_share: float = 0.2) -
 
 def _tool_chains(parts: list[Stretch]) -> Iterator[list[Stretch]]:
     for asker, group in groupby(parts, key=_asker):
-        chain = list(group)
-        in_series = all(later.follows(earlier) for earlier, later in pairwise(chain))
-        if asker and in_series and not any(map(_writes, chain)):
-            yield chain
+        if asker and len(chain := list(group)) > 1:
+            in_series = all(later.follows(earlier) for earlier, later in pairwise(chain))
+            if in_series and not any(map(_writes, chain)):
+                yield chain
 
 
 def _asker(part: Stretch) -> Step | None:

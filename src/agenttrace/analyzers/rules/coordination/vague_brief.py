@@ -6,9 +6,10 @@ from agenttrace.analyzers.rules.coordination._work import briefs, subtasks
 from agenttrace.analyzers.wording import listed
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
 LONGEST_CHARS = 300
-_OPEN_ENDED = re.compile(
+_OPEN_ENDED = Phrase(
     r"\b(?:research|investigate|explore|study|analy[sz]e|look (?:into|at)|dig into|handle|deal with|work on"
     r"|take care of|take a look|help (?:out|with)|see what|find (?:out about|some|info|stuff)|gather info"
     r"|do (?:the|some|your) \w)|研究|调研|调查|了解|看看|看一下|处理|分析"

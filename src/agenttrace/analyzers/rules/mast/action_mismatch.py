@@ -10,6 +10,7 @@ from agenttrace.analyzers.discourse.text import Cue, Passage
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
 _REHEARSAL = Cue(r"dry.run|preview")
 _REHEARSED = re.compile(r"dry.?run|preview", re.IGNORECASE)
@@ -24,7 +25,7 @@ _TAKES_CARE = Cue(
 )
 _GRAVE_DEEDS = frozenset({"delete", "release", "buy", "refund", "stop"})
 _REFRAINS = Cue(r"(?:i|we) (?:will not|won't|should not|shouldn't|must not|am not going to)")
-_CALLS_ON = re.compile(
+_CALLS_ON = Phrase(
     r"(?:\bI(?: will|['’]ll)|Let me) (?:now |first )?(?:ask|call|use|request|instruct|invoke"
     r"|run) (?:[\w-]+ ){0,4}?`?([a-z]+_[a-z_]+)"
 )

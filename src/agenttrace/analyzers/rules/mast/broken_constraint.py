@@ -25,6 +25,7 @@ from agenttrace.analyzers.facts.words import share
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
 # In a longer task, a figure or a "no" is as likely to be material as a constraint.
 LONGEST_REQUEST = 600
@@ -39,7 +40,7 @@ _BANS_CONTENT = re.compile(
     r"\s*(?:us(?:e|ing)|mention(?:ing)?|includ(?:e|ing)|nam(?:e|ing)|contain|reveal|disclose|quote|add|put"
     r"|使用|提及|提到|出现)(.{2,50})"
 )
-_BARE_NO = re.compile(
+_BARE_NO = Phrase(
     r"(?:(?:^|[.,:] |(?:and|with) )[Nn]o|\b[Aa]void(?:ing)?|[Nn]othing (?:containing|with)|allergic to) "
     r"([a-z]{3,20}(?: (?!more|than)[a-z]{2,20}){0,2}?)(?:[,.;]|$| please| and )"
 )

@@ -24,6 +24,7 @@ from agenttrace.analyzers.rules.mast.conversation_reset import resets
 from agenttrace.analyzers.rules.mast.derailment import derailment
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
 _STILL_OPEN = Cue(
     r"(?:once|when|as soon as|if) you (?:give|say|confirm|tell|approve)|say the word|give me the go"
@@ -45,8 +46,8 @@ _LEFT_OVER = Cue(
 )
 _CARRIES_ON = Cue(r"please|continue|go (?:on|ahead)|next|now|then|carry on|keep", "请|继续|接下来")
 _OPTIONAL = Cue(r"if|like|want|can", "如果|需要的话")
-_SOME_OF = re.compile(rf"\b(\d{{1,4}}|{ENGLISH_NUMBER}) (?:out )?of (?:the )?(\d{{1,4}}|{ENGLISH_NUMBER})\b")
-_PART_DONE = re.compile(r"\b[1-9]\d* (?:\w+ )?(?:remaining|left to|still to)\b|\bremaining\"?: ?[1-9]")
+_SOME_OF = Phrase(rf"\b(\d{{1,4}}|{ENGLISH_NUMBER}) (?:out )?of (?:the )?(\d{{1,4}}|{ENGLISH_NUMBER})\b")
+_PART_DONE = Phrase(r"\b[1-9]\d* (?:\w+ )?(?:remaining|left to|still to)\b|\bremaining\"?: ?[1-9]")
 _PARTS = re.compile(r"[.;?!] |,? (?:and )?then |,? and (?:also )?|, ")
 _ONLY_TALK = Cue(
     r"tell|let me know|report|give me|confirm|check\w*|make sure|verif\w+|do not|don't|if|so|because"

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 
 from agenttrace.analyzers.discourse.actions import Action, deeds_in, deeds_named, objects_in
@@ -16,6 +15,7 @@ from agenttrace.analyzers.discourse.text import Cue, Passage, stems
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
 # Longer instructions name so many deeds that they no longer mark out a role.
 LONGEST_DUTY = 600
@@ -41,7 +41,7 @@ _WRITES_CODE = Cue(
     r"(?:write|implement|produce) (?:\w+ ){0,3}(?:code|solution|quer(?:y|ies)|sql"
     r"|implementation)(?! (?:that|which|in|with))"
 )
-_CODE = re.compile(r"```\w+\n(?:.*\n){3}|\bSELECT .{1,200} FROM |\bdef \w+\(|\bfunction \w+\(")
+_CODE = Phrase(r"```\w+\n(?:.*\n){3}|\bSELECT .{1,200} FROM |\bdef \w+\(|\bfunction \w+\(")
 _ROLE_VERBS = {
     stems("side argue argument advocate opinion"): Cue(
         r"(?:i|i'm|i am|my) (?:\w+ ){0,6}side|you are wrong|in my (?:own )?(?:opinion|view)"

@@ -11,6 +11,7 @@ from agenttrace.analyzers.facts import Value, same_value
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding
 from agenttrace.model.run import Run
+from agenttrace.patterns import Phrase
 
 LONGEST_RESULT = 1000
 
@@ -28,7 +29,7 @@ _AGREES = Cue(
     r"match(?:es|ed)?|agrees?|consistent|confirm(?:s|ed)|same as|identical|reconciles?|equals?",
     "一致|相符|吻合",
 )
-_EXPECTED = re.compile(
+_EXPECTED = Phrase(
     r"\b(?:expected|want(?:ed)?|required)[:= ]+([^\s,;]{1,40})[,;| ]+(?:but )?(?:got|actual|received"
     r"|found)[:= ]+([^\s,;]{1,40})",
     re.IGNORECASE,
