@@ -1,4 +1,5 @@
 from collections import defaultdict
+from itertools import repeat
 
 from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Finding, Waste
@@ -55,13 +56,12 @@ def context_bloat(run: Run, *, max_share: float = 0.6, min_tokens: int = 50_000)
 def _resent(calls: list[ModelCall]) -> dict[ModelCall, int]:
     """The tokens of history in each of an agent's prompts."""
     fixed = min(map(_size, calls))
-    sent: set[int] = set()
+    sent: dict[int, int] = {}
     previous: dict[int, ModelCall] = {}
     history = {}
     for call in calls:
         if call.inputs and not call.input_gap:
             tokens = round(_size(call) * _repeated_share(call, sent))
-            sent.update(map(id, call.inputs))
         else:
             before = _size(previous[call.turn]) if call.turn in previous else 0
             tokens = before - fixed if before <= _size(call) else 0
@@ -71,12 +71,15 @@ def _resent(calls: list[ModelCall]) -> dict[ModelCall, int]:
     return history
 
 
-def _repeated_share(call: ModelCall, sent: set[int]) -> float:
-    sizes = [len(m.text) + sum(len(request.arguments) for request in m.tool_requests) for m in call.inputs]
+def _repeated_share(call: ModelCall, sent: dict[int, int]) -> float:
+    """`sent` has the length of each message sent so far, by its id, and gains this prompt's."""
+    ids = list(map(id, call.inputs))
     # The instructions and the task open every prompt, and are not history.
-    opening = next((n for n, message in enumerate(call.inputs) if message.role != "system"), len(sizes))
-    repeated = (size for n, size in enumerate(sizes) if n > opening and id(call.inputs[n]) in sent)
-    return sum(repeated) / max(sum(sizes), 1)
+    opening = next((n for n, message in enumerate(call.inputs) if message.role != "system"), len(ids))
+    repeated = sum(map(sent.get, ids[opening + 1 :], repeat(0)))
+    for message in [message for message in call.inputs if id(message) not in sent]:
+        sent[id(message)] = len(message.text) + sum(len(r.arguments) for r in message.tool_requests)
+    return repeated / max(sum(map(sent.__getitem__, ids)), 1)
 
 
 def _size(call: ModelCall) -> int:
