@@ -35,6 +35,8 @@ class Shape:
     """Tool calls by each worker."""
     sentences: int
     """In a typical tool result."""
+    memory: int | None = None
+    """How many of its latest tool calls a worker's prompt repeats, if not all."""
 
     @property
     def spans_per_run(self) -> int:
@@ -180,6 +182,8 @@ class _Run:
         history = [_instructions(name), _message("user", _text(brief))]
         found = []
         for _ in range(self.shape.rounds):
+            if self.shape.memory:
+                del history[2 : -2 * self.shape.memory]
             call = self.call(rng.choice(_TOOLS), query=self.prose(1))
             self.chat(span_id, history, [call], "tool_call")
             began = self.now
