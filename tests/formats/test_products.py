@@ -208,11 +208,21 @@ class TestJaeger:
 
 
 class TestConsole:
-    def test_spans_amid_the_programs_own_output(self):
-        noisy = b"Starting\n" + samples()["console.txt"].replace(
-            b"}\n{", b"}\n[INFO] thinking...\nDone {1}\n{"
+    @pytest.mark.parametrize("said", [b"[INFO] thinking...\nDone {1}\n", b"{'step': 1}\n", b"The last fer"])
+    def test_spans_amid_the_programs_own_output(self, said):
+        noisy = said + samples()["console.txt"].replace(b"}\n{", b"}\n" + said + b"{") + said
+        assert read(noisy) == read(samples()["console.txt"])
+
+    def test_spans_printed_on_one_line_each(self):
+        flat = b" ".join(samples()["console.txt"].replace(b"\n}\n", b"}|").split()).replace(
+            b"}|", b"}\nDone\n"
         )
-        assert read(noisy).spans == read(samples()["console.txt"]).spans
+        telemetry = read(flat.replace(b"\n {", b"\n{"))
+        assert (len(telemetry.spans), telemetry.skipped) == (7, [])
+
+    def test_a_span_that_the_program_wrote_into_is_reported(self):
+        telemetry = read(samples()["console.txt"].replace(b'    "kind"', b'Done\n    "kind"', 1))
+        assert (len(telemetry.spans), [skipped.line for skipped in telemetry.skipped]) == (6, [8])
 
     def test_log_records(self):
         record = {

@@ -133,7 +133,7 @@ def _lone_calls(runs: Sequence[RunResult]) -> Iterator[str]:
     if lone > max(1, len(runs) / 2):
         yield (
             f"{lone:,} runs are each one model call with no span around it, so no handoff between them was "
-            "checked. To see a team, switch on its framework's instrumentation or use agenttrace.run()."
+            "checked. To see a team, switch on its framework's instrumentation, or name its agents in code."
         )
 
 
