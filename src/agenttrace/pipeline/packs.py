@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from agenttrace.analyzers.trends.summary import RunSummary, summary_of
 from agenttrace.model.results import RunResult
-from agenttrace.pipeline.strays import Footprint, footprint_of
+from agenttrace.pipeline.strays import Footprint, footprint_of, is_lone_call
 
 Item = TypeVar("Item")
 Form = Literal["runs", "summaries"]
@@ -19,6 +19,7 @@ Form = Literal["runs", "summaries"]
 class Entry(msgspec.Struct, array_like=True, gc=False):
     """One group's runs, still encoded. Traces that make no run have an entry too, with empty lists."""
 
+    lone_calls: list[Footprint]
     footprints: msgspec.Raw
     runs: msgspec.Raw
 
@@ -33,10 +34,11 @@ def entries_of(results: list[RunResult]) -> dict[Form, Entry]:
     """Raises if they would not read back, since a user's rule can put anything in a finding."""
     whole = _raw(results)
     results = decode_results(whole)
+    lone_calls = [footprint_of(run) for run in results if is_lone_call(run)]
     footprints = _raw(list(map(footprint_of, results)))
     return {
-        "runs": Entry(footprints, whole),
-        "summaries": Entry(footprints, _raw(list(map(summary_of, results)))),
+        "runs": Entry(lone_calls, footprints, whole),
+        "summaries": Entry(lone_calls, footprints, _raw(list(map(summary_of, results)))),
     }
 
 

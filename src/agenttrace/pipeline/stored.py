@@ -1,6 +1,7 @@
 """Audits the runs in a store: finds them in its index, takes what is cached, and shares out the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from agenttrace.analyzers.trends.summary import RunSummary, grouped
@@ -64,11 +65,11 @@ class _Analysis:
     def run(self) -> tuple[Iterator[Entry], list[Skipped]]:
         groups = {group.key: group for group in groups_in(self._store, self._job)}
         self._obtain(list(groups.values()))
-        if overlapping := to_read_together(lambda: self._footprints(set(groups))):
+        if overlapping := to_read_together(self._lone_calls(groups), self._footprints(groups)):
             together = [joined([groups.pop(key) for key in keys]) for keys in overlapping]
             self._obtain(together)
             groups |= {group.key: group for group in together}
-        return (entry for _, entry in self._take(set(groups))), sorted(self._skipped, key=str)
+        return (entry for _, entry in self._take(groups)), sorted(self._skipped, key=str)
 
     def _obtain(self, groups: list[Group]) -> None:
         """Have a pack with each group's entry, unless the group cannot be analysed."""
@@ -92,14 +93,21 @@ class _Analysis:
             self._skipped += done.skipped
             self._progress("Analysing", count, len(shards))
 
-    def _take(self, keys: set[str]) -> Iterator[tuple[str, Entry]]:
+    def _take(self, keys: Iterable[str]) -> Iterator[tuple[str, Entry]]:
         """Each key's entry, once. A pack may also hold stale entries, or those of another pack."""
-        for packs in self._packs.values():
-            for packed in packs:
-                for key, entry in unpack(packed).items():
-                    if key in keys:
-                        keys.remove(key)
-                        yield key, entry
+        wanted = set(keys)
+        for packed in chain.from_iterable(self._packs.values()):
+            for key, entry in unpack(packed).items():
+                if key in wanted:
+                    wanted.remove(key)
+                    yield key, entry
 
-    def _footprints(self, keys: set[str]) -> Iterator[tuple[str, Footprint]]:
-        return ((key, run) for key, entry in self._take(keys) for run in decode_footprints(entry.footprints))
+    def _lone_calls(self, keys: Iterable[str]) -> Iterator[tuple[str, Footprint]]:
+        for key, entry in self._take(keys):
+            for call in entry.lone_calls:
+                yield key, call
+
+    def _footprints(self, keys: Iterable[str]) -> Iterator[tuple[str, Footprint]]:
+        for key, entry in self._take(keys):
+            for run in decode_footprints(entry.footprints):
+                yield key, run
