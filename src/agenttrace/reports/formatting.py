@@ -1,5 +1,7 @@
 """Numbers, money and times as people read them. None is shown as unknown, never as zero."""
 
+import math
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from agenttrace.analyzers.wording import counted
@@ -71,3 +73,9 @@ def clip(text: str, limit: int) -> str:
 
 def share(part: float | None, whole: float | None) -> float | None:
     return None if part is None or not whole else part / whole
+
+
+def round_up(value: float, sizes: Iterable[float]) -> float:
+    """For a chart's axis: the first of `sizes`, which end in 10, that reaches `value` at its power of ten."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return next((size * power for size in sizes if size * power >= value), value)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agenttrace.analyzers.compare.spend import AXES
 from agenttrace.analyzers.compare.study import Point, Study
 from agenttrace.reports.compare.report import amount
-from agenttrace.reports.formatting import number
+from agenttrace.reports.formatting import number, round_up
 
 WIDTH, HEIGHT = 360, 250
 LEFT, RIGHT, TOP, BOTTOM = 40, 340, 10, 224
@@ -81,7 +81,6 @@ def _ticks(low: float, high: float) -> list[float]:
     """Round values, a few of them, that reach from `low` or below to `high` or above."""
     if math.isclose(low, high, abs_tol=1e-9):
         low, high = min(low, 0), max(high, 1)
-    power = 10.0 ** math.floor(math.log10((high - low) / 5))
-    step = next(size * power for size in (1, 2, 5, 10) if size * power * 5 >= high - low)
+    step = round_up((high - low) / 5, (1, 2, 5, 10))
     first, last = math.floor(round(low / step, 9)), math.ceil(round(high / step, 9))
     return [round(count * step, 12) for count in range(first, last + 1)]

@@ -7,7 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from agenttrace.analyzers.trends.figures import Figures
-from agenttrace.reports.formatting import compact, plural
+from agenttrace.reports.formatting import compact, plural, round_up
 from agenttrace.reports.weekly import dates, headline
 from agenttrace.reports.weekly.report import Report
 
@@ -77,9 +77,8 @@ def _chart(
 
 def _ceiling(value: float) -> float:
     """A round number, no less than `value`, whose half is round too."""
-    power = 10.0 ** math.floor(math.log10(value or 1))
-    sizes = (2, 4, 6, 8, 10) if power == 1 else (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10)
-    return next((size * power for size in sizes if size * power >= value), value)
+    value = value or 1
+    return round_up(value, (2, 4, 6, 8, 10) if 1 <= value < 10 else (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10))
 
 
 def _dollar_tick(usd: float) -> str:
