@@ -1,9 +1,10 @@
-"""The commands as a user runs them, on a store of a million spans.
+"""The commands as a user runs them, on a store with two weeks of a million spans each.
 
     python benchmarks/commands.py [--spans N] [--folder FOLDER]
 
 Times are wall-clock, so the machine should be idle. Memory is the peak of the command and its worker
-processes together. A folder that is given is kept, and its stores are used again.
+processes together. The first report starts with no cache, so it analyses both weeks. A folder that is given
+is kept, and its stores are used again.
 """
 
 import argparse
@@ -55,17 +56,34 @@ def best_seconds(*command: str, repeats: int) -> float:
     return min(once() for _ in range(repeats))
 
 
-def filled(location: Path, spans: int) -> str:
+def filled(location: Path, spans: int, weeks: int) -> str:
+    """With `spans` in week 2026-W40, and in each of the `weeks - 1` before it."""
     if not location.exists():
-        workload.fill(str(location), spans)
+        for back in reversed(range(weeks)):
+            monday = workload.MONDAY_NS - back * workload.WEEK_NS
+            workload.fill(
+                str(location), spans, seed=back, since_ns=monday, until_ns=monday + workload.WEEK_NS
+            )
     shutil.rmtree(location / "cache", ignore_errors=True)
     return str(location)
 
 
-def show_seconds(store: str) -> float:
-    return best_seconds(
-        AGENTTRACE, "show", next(open_store(store).latest())[:12], "--store", store, repeats=5
-    )
+def show_seconds(store: str, *options: str, repeats: int = 5) -> float:
+    run = next(open_store(store).latest())[:12]
+    return best_seconds(AGENTTRACE, "show", run, "--store", store, *options, repeats=repeats)
+
+
+def measure_show(folder: Path, large: str, small: str) -> None:
+    def say(what: str, among_many: float, among_few: float) -> None:
+        ratio = among_many / among_few
+        print(f"{what}: {among_many:.2f} s, {ratio:.2f} times its time among 1,000 spans (target 2)")
+
+    say("show", show_seconds(large), show_seconds(small))
+    (folder / "keyed.toml").write_text('run_key = "session.id"\n')
+    keyed = ("--settings", str(folder / "keyed.toml"))
+    among_few = show_seconds(small, *keyed)
+    say("show with a run key, the first time", show_seconds(large, *keyed, repeats=1), among_few)
+    say("show with a run key, after that", show_seconds(large, *keyed), among_few)
 
 
 def measure(folder: Path, spans: int) -> None:
@@ -73,17 +91,14 @@ def measure(folder: Path, spans: int) -> None:
     bare = best_seconds(sys.executable, "-c", "import click", repeats=20)
     print(f"--help: {ours * 1000:.0f} ms, {ours / bare:.2f} times `import click` (target 2)")
 
-    large, small = filled(folder / "large", spans), filled(folder / "small", 1000)
-    among_many, among_few = show_seconds(large), show_seconds(small)
-    print(
-        f"show: {among_many:.2f} s, {among_many / among_few:.2f} times its time among 1,000 spans (target 2)"
-    )
+    large, small = filled(folder / "two-weeks", spans, weeks=2), filled(folder / "small", 1000, weeks=1)
+    measure_show(folder, large, small)
 
     report = (AGENTTRACE, "report", "--store", large, "--week", "2026-W40", "-o", str(folder / "week.html"))
     first = watched(*report)
     cores, page = first.cpu_seconds / first.seconds, (folder / "week.html").stat().st_size
     print(
-        f"report over {spans:,} spans: {first.seconds:.0f} s on {cores:.1f} cores, "
+        f"report over two weeks of {spans:,} spans: {first.seconds:.0f} s on {cores:.1f} cores, "
         f"{first.peak_bytes / 1e9:.2f} GB (target 2), a page of {page / 1e6:.2f} MB"
     )
     workload.fill(large, spans // 100, seed=time.time_ns())
@@ -98,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--spans", type=int, default=1_000_000)
+    parser.add_argument("--spans", type=int, default=1_000_000, help="in each week")
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
