@@ -212,8 +212,10 @@ class TestLimits:
         assert not telemetry.spans
         assert faults(telemetry) == [(None, "unpacks to more than 250 times its size")]
 
-    def test_a_large_bomb_is_refused_by_its_beginning(self):
-        telemetry = read(gzip.compress(bytes(limits.MIB)) * 100)
+    def test_a_large_bomb_is_refused_by_its_beginning(self, monkeypatch):
+        # Since Python 3.12, gzip reads 128 KiB ahead, which may unpack to 250 times that.
+        monkeypatch.setattr(limits, "LARGEST_FILE", 40 * limits.MIB)
+        telemetry = read(gzip.compress(bytes(limits.MIB)) * 1000)
         assert faults(telemetry) == [(None, "unpacks to more than 250 times its size")]
 
     def test_a_parquet_bomb_is_refused(self):
