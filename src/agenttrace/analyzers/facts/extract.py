@@ -4,7 +4,9 @@ Two cheap patterns find the places where a value may be. Only there are the cost
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from heapq import merge
 from string import ascii_letters
 
 import re2
@@ -28,7 +30,6 @@ _NUMBER_WORD = re2.compile(
 _CODE_CHARS = frozenset(f"{ascii_letters}_-")
 _TOKEN_BEFORE = re.compile(r"[A-Za-z][A-Za-z_.+-]*+$")
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*")
-_NO_SEPARATORS = str.maketrans("", "", "-_ ")
 _URL = re.compile(r"[a-z]+://[!#-&*-;=?-Z_a-z~]*[\w/=#]", re.A)
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+", re.A)
 _VERSION = re.compile(
@@ -92,16 +93,13 @@ def extract_values(text: str) -> list[Value]:
     return values
 
 
-def _places(text: str) -> list[tuple[int, int]]:
-    """Each digit, sign of an address, and number word."""
-    # One byte a character keeps the offsets. The space in front is the one that each match starts with.
-    found = _NUMBER_WORD.finditer(b" " + text.encode("ascii", "replace"))
-    words = [
-        (start, end - 1)
-        for start, end in (word.span() for word in found)
-        if not text[end - 1 : end].isalnum()
-    ]
-    return sorted([*words, *map(re.Match.span, _SIGN.finditer(text))])
+def _places(text: str) -> Iterator[tuple[int, int]]:
+    """Each digit, sign of an address, and number word, in order."""
+    signs = map(re.Match.span, _SIGN.finditer(text))
+    # One byte a character keeps the offsets. A match starts with a separator, so the text does too.
+    found = (word.span() for word in _NUMBER_WORD.finditer(b" " + text.encode("ascii", "replace")))
+    words = [(start, end - 1) for start, end in found if not text[end - 1 : end].isalnum()]
+    return merge(words, signs) if words else signs
 
 
 def _is_hedged(text: str, start: int) -> bool:
@@ -170,7 +168,13 @@ def _id(text: str, start: int, pattern: re.Pattern[str] = _TOKEN) -> Value | Non
         return None
     if text.startswith("@", found.end()) and (email := _address(text, found.end(), start)):
         return email
-    return Value("id", found[0], start, found.end(), key=found[0].lower().translate(_NO_SEPARATORS))
+    return Value(
+        "id",
+        found[0],
+        start,
+        found.end(),
+        key=found[0].lower().replace("-", "").replace("_", "").replace(" ", ""),
+    )
 
 
 def _version(text: str, start: int) -> Value | None:
