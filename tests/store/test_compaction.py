@@ -52,7 +52,7 @@ def test_files_are_merged_once_there_are_enough(store):
 
 
 def test_a_merge_of_many_row_groups_keeps_every_row_in_order(store, monkeypatch):
-    monkeypatch.setattr(compaction, "ROW_GROUP_BYTES", 300)
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 300)
     for number in (3, 1, 2, 1):
         store.commit([encode(traces_request(*(span(t, number, MIDNIGHT + number) for t in range(1, 60))))])
     store.compact(everything=True)

@@ -8,7 +8,6 @@ import pytest
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.otlp import logs_from_request, spans_from_request
 from agenttrace.store import encode, index, keys, open_store, parquet
-from agenttrace.store import store as store_module
 from agenttrace.store.backends import backend_for
 
 from support.requests import (
@@ -195,7 +194,7 @@ def test_a_large_window_is_indexed_by_ranges_of_ids_to_the_same_result(store, mo
 
 
 def test_one_trace_is_found_and_read_without_a_scan(store, monkeypatch):
-    monkeypatch.setattr(store_module, "ROW_GROUP_BYTES", 1000)
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 1000)
     store.write(traces_request(*(span(trace, n) for trace in range(1, 200) for n in (1, 2))))
     groups_read, read = [], parquet.Reader.read
 

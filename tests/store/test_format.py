@@ -118,7 +118,7 @@ def test_pandas_and_duckdb_open_the_files():
     query = """select sum((attributes->>'$."usage.tokens"')::int) from 'store/spans/*/*.parquet'"""
     assert duckdb.connect().sql(query).fetchall() == [(3,)]
     file = next(Path("store/spans").rglob("*.parquet"))
-    assert pq.read_metadata(file).row_group(0).column(0).compression == "ZSTD"
+    assert pq.read_metadata(file).row_group(0).column(8).compression == "ZSTD"
 
 
 def test_a_store_written_by_the_first_release_still_opens_and_takes_writes():

@@ -7,19 +7,15 @@ rows twice, which reads ignore and a later merge removes, but can never leave th
 import logging
 import math
 import time
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from threading import Event
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from agenttrace.store.arrays import integers
 from agenttrace.store.backends import UNFINISHED_SUFFIX, Backend
 from agenttrace.store.layout import DAY_NS, SIGNALS, Part, Signal, day_name, list_parts, part_path
-from agenttrace.store.parquet import ROW_GROUP_BYTES, DamagedFile, serialize, slices, visit
+from agenttrace.store.merging import Merge
+from agenttrace.store.parquet import DamagedFile, visit
 
 FULL_BYTES = 128 * 2**20
 """A file that holds this much OTLP is never merged again."""
@@ -89,21 +85,19 @@ class Compactor:
     def _merge(self, signal: Signal, sources: Sequence[Part]) -> int:
         if len(sources) < 2:
             return 0
-        tables = []
+        merge = Merge(signal)
         for part in sources:
             try:
-                tables.append(visit(self._backend, part, lambda reader: reader.read(reader.groups)))
+                added = visit(self._backend, part, merge.add)
             except FileNotFoundError:
                 return 0
             except DamagedFile as error:
-                self._left_alone.add(part.path)
                 _log.warning("%s", error)
-                return 0
-            if tables[-1].schema != signal.schema:
-                # A later release added columns, which a merge by this one would lose.
+                added = False
+            if not added:
                 self._left_alone.add(part.path)
                 return 0
-        data, raw_bytes = _merged(signal, tables)
+        data, raw_bytes = merge.finish()
         generation = max(part.generation for part in sources) + 1
         path = part_path(signal, sources[0].day, generation, self._writer, raw_bytes)
         self._backend.put(path, data)
@@ -114,34 +108,3 @@ class Compactor:
         for part in sources:
             self._backend.delete(part.path)
         return len(sources)
-
-
-def _merged(signal: Signal, tables: Sequence[pa.Table]) -> tuple[pa.Buffer, int]:
-    """The rows sorted, each distinct one once, and their size. Side by side, repeated history compresses."""
-    raw_bytes = 0
-
-    def row_groups() -> Iterator[pa.Table]:
-        nonlocal raw_bytes
-        for table in _by_id_range(tables):
-            order = pc.sort_indices(table, [(name, "ascending") for name in signal.order])
-            first: dict[int, int] = {}
-            for digest, row in zip(table["digest"].take(order).to_pylist(), order.to_pylist(), strict=True):
-                first.setdefault(digest, row)
-            rows = integers(list(first.values()))
-            sizes = table["size"].take(rows).to_pylist()
-            raw_bytes += sum(sizes)
-            yield from (table.take(rows[part]) for part in slices(sizes, ROW_GROUP_BYTES))
-
-    data = serialize(signal, row_groups())
-    return data, raw_bytes
-
-
-def _by_id_range(tables: Sequence[pa.Table]) -> Iterator[pa.Table]:
-    """The rows of sorted tables, a few row groups' worth at a time, to spare a second copy of them all."""
-    ids = [table["trace_id"].to_pylist() for table in tables]
-    keys = pa.concat_tables(table.select(["trace_id", "size"]) for table in tables).sort_by("trace_id")
-    ranges = slices(keys["size"].to_pylist(), 4 * ROW_GROUP_BYTES)
-    last_ids = {keys["trace_id"][part.stop - 1].as_py() for part in ranges}
-    for after, last in pairwise(["", *sorted(last_ids)]):
-        pieces = (t[bisect_right(i, after) : bisect_right(i, last)] for i, t in zip(ids, tables, strict=True))
-        yield pa.concat_tables(pieces).combine_chunks()

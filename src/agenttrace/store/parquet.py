@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -17,7 +17,23 @@ from agenttrace.store.layout import Part, Signal, list_parts
 T = TypeVar("T")
 
 ROW_GROUP_BYTES = 2 * 2**20
-_FEW_VALUES = ["trace_id", "name", "status_code", "resource", "scope", "otlp_origin"]
+QUICK_ZSTD = -20
+"""For a first write. It still finds repeated history, and passes quickly over the rest."""
+THOROUGH_ZSTD = 1
+# Starting zstd costs more than it can save on these.
+_UNCOMPRESSED = {
+    "trace_id",
+    "span_id",
+    "name",
+    "start_ns",
+    "end_ns",
+    "status_code",
+    "scope",
+    "size",
+    "digest",
+    "linked_traces",
+}
+_FEW_VALUES = ["trace_id", "name", "status_code", "linked_traces", "resource", "scope", "otlp_origin"]
 _WITH_STATISTICS = ["trace_id", "start_ns", "end_ns", "time_ns", "linked_traces"]
 
 
@@ -25,20 +41,21 @@ class DamagedFile(AgentTraceError):
     pass
 
 
-def serialize(signal: Signal, row_groups: Iterable[pa.Table]) -> pa.Buffer:
+def serialize(signal: Signal, groups: Iterable[pa.Table], zstd_level: int) -> pa.Buffer:
     sink = pa.BufferOutputStream()
+    compressed = [name for name in signal.schema.names if name not in _UNCOMPRESSED]
     with pq.ParquetWriter(
         sink,
         signal.schema,
-        compression="zstd",
-        compression_level=1,
+        compression=dict.fromkeys(compressed, "zstd"),
+        compression_level=dict.fromkeys(compressed, zstd_level),
         use_dictionary=_FEW_VALUES,
         write_statistics=_WITH_STATISTICS,
         data_page_size=2 * ROW_GROUP_BYTES,
         write_page_checksum=True,
         store_schema=False,
     ) as writer:
-        for group in row_groups:
+        for group in groups:
             writer.write_table(group)
     return sink.getvalue()
 
@@ -51,6 +68,34 @@ def slices(sizes: Sequence[int], enough: int) -> Iterator[slice]:
         end = min(bisect_left(totals, totals[start] + enough), len(sizes))
         yield slice(start, end)
         start = end
+
+
+def is_large(raw_bytes: int) -> bool:
+    """Whether this much of one trace is worth a row group of its own."""
+    return raw_bytes >= ROW_GROUP_BYTES // 2
+
+
+def row_groups(ids: Sequence[str] | Sequence[bytes], sizes: Sequence[int]) -> Iterator[slice]:
+    """Where to cut rows that are sorted by trace id. Small traces share a group, and are never split."""
+    start = end = waiting = 0
+    for _, rows in groupby(ids):
+        first, end = end, end + len(list(rows))
+        size = sum(sizes[first:end])
+        waiting += size
+        if is_large(size):
+            if start < first:
+                yield slice(start, first)
+            share = -(-size // max(round(size / ROW_GROUP_BYTES), 1))
+            yield from (slice(first + p.start, first + p.stop) for p in slices(sizes[first:end], share))
+            start, waiting = end, 0
+        elif waiting >= ROW_GROUP_BYTES or end == len(ids):
+            yield slice(start, end)
+            start, waiting = end, 0
+
+
+def id_ranges(sizes: Sequence[int]) -> Iterator[slice]:
+    """Runs of rows that each make a few row groups."""
+    return slices(sizes, 4 * ROW_GROUP_BYTES)
 
 
 class Group(NamedTuple):
@@ -83,6 +128,10 @@ class Reader:
         return _footer(self.backend, self.part.path)[1]
 
     @property
+    def schema(self) -> pa.Schema:
+        return _footer(self.backend, self.part.path)[0].schema.to_arrow_schema()
+
+    @property
     def rows(self) -> int:
         return int(_footer(self.backend, self.part.path)[0].num_rows)
 
@@ -92,6 +141,10 @@ class Reader:
         metadata = _footer(self.backend, self.part.path)[0]
         at = metadata.schema.names.index("start_ns")
         return int(max(metadata.row_group(g.number).column(at).statistics.max_raw for g in self.groups))
+
+    def whole(self) -> bytes:
+        with self.backend.open(self.part.path) as file:
+            return bytes(file.read())
 
     def read(self, groups: Sequence[Group], columns: Sequence[str] | None = None) -> pa.Table:
         with self.backend.open(self.part.path) as file:

@@ -36,7 +36,7 @@ from agenttrace.store.layout import (
     list_parts,
     part_path,
 )
-from agenttrace.store.parquet import ROW_GROUP_BYTES, serialize, slices
+from agenttrace.store.parquet import QUICK_ZSTD, row_groups, serialize, slices
 from agenttrace.store.records import logs_of, spans_of
 from agenttrace.store.rows import SIZE, Batch, Request, Row, encode
 
@@ -205,7 +205,7 @@ def _file_of(signal: Signal, rows: list[Row], sizes: list[int]) -> pa.Buffer:
         columns = map(column, zip(*rows[part], strict=True), signal.schema.types)
         return pa.Table.from_arrays(list(columns), schema=signal.schema)
 
-    return serialize(signal, map(row_group, slices(sizes, ROW_GROUP_BYTES)))
+    return serialize(signal, map(row_group, row_groups([row[0] for row in rows], sizes)), QUICK_ZSTD)
 
 
 @lru_cache(maxsize=8)
