@@ -12,6 +12,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from agenttrace.collector import http
+from agenttrace.collector.transport import MAX_HEAD_BYTES
 
 from support.collectors import PROTOBUF, call, post
 from support.requests import everything, log, logs_request, span, trace_id, traces_request
@@ -139,3 +140,18 @@ def test_a_body_that_never_comes_is_not_waited_for(collector, monkeypatch, lengt
     with socket.create_connection(("127.0.0.1", urlsplit(collector.endpoint).port), timeout=120) as client:
         client.sendall(f"{head}Content-Length: {length}\r\n\r\n{{".encode())
         assert client.makefile("rb").readline().split()[1] == status
+
+
+@pytest.mark.parametrize(
+    "start_of_request",
+    [
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nLong: ",
+        b"POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        b"Transfer-Encoding: chunked\r\n\r\n0\r\nLong: ",
+    ],
+    ids=["header", "trailer"],
+)
+def test_a_header_without_end_is_refused(collector, start_of_request):
+    with socket.create_connection(("127.0.0.1", urlsplit(collector.endpoint).port), timeout=120) as client:
+        client.sendall(start_of_request.ljust(MAX_HEAD_BYTES + 1, b"x"))
+        assert client.makefile("rb").readline().split()[1] == b"400"

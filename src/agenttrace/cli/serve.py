@@ -68,12 +68,14 @@ def serve(
     import logging
 
     from agenttrace.collector import Collector, Listen
+    from agenttrace.collector.memory import reuse_freed_memory
     from agenttrace.collector.pages import PagesProcess
     from agenttrace.redaction import Redactor
     from agenttrace.settings import load_settings
     from agenttrace.store import open_store
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    reuse_freed_memory()
     listen = Listen(
         host, port, None if no_grpc else grpc_port, token, tls_cert, tls_key, max_request_mib * 2**20
     )

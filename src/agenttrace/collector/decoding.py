@@ -14,7 +14,8 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from agenttrace.collector.refusals import Reason, Refusal
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.otlp import logs_request_from_json, trace_request_from_json
-from agenttrace.redaction import Redactor, redact_request
+from agenttrace.redaction import Redactor
+from agenttrace.redaction.protobuf import redact_origins, redact_record
 from agenttrace.store import Batch, encode
 from agenttrace.store.rows import Request
 
@@ -81,8 +82,8 @@ def decode(payload: Payload, redactor: Redactor, limit: int) -> Batch:
         request = payload.service.from_json(body) if payload.is_json else payload.service.from_protobuf(body)
     except (DecodeError, AgentTraceError) as error:
         raise Refusal(Reason.BAD_DATA, str(error)) from None
-    redact_request(request, redactor)
-    batch = encode(request)
+    redact_origins(request, redactor)
+    batch = encode(request, lambda record: redact_record(record, redactor))
     if batch.size > limit * _GREATEST_EXPANSION:
         raise too_large(limit)
     return batch

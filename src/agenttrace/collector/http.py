@@ -1,6 +1,7 @@
 """OTLP over HTTP, the health route and the pages, as one ASGI application."""
 
 import asyncio
+import io
 import logging
 from collections.abc import Callable
 
@@ -74,18 +75,17 @@ class HttpApp:
         limit = self._intake.max_request_bytes
         if int(request.headers.get("content-length", 0)) > limit:
             raise too_large(limit)
-        chunks, size = [], 0
+        body = io.BytesIO()
         try:
             async with asyncio.timeout(_BODY_SECONDS):
                 async for chunk in request.stream():
-                    size += len(chunk)
-                    if size > limit:
+                    if body.tell() + len(chunk) > limit:
                         raise too_large(limit)
                     hold(len(chunk))
-                    chunks.append(chunk)
+                    body.write(chunk)
         except TimeoutError:
             raise Refusal(Reason.TOO_SLOW, f"the body did not arrive within {_BODY_SECONDS} s") from None
-        return b"".join(chunks)
+        return body.getvalue()
 
 
 def _media_type(request: Request) -> str:

@@ -17,6 +17,7 @@ from starlette.types import ASGIApp
 from agenttrace.collector.http import HttpApp
 from agenttrace.collector.intake import Intake, OnStored
 from agenttrace.collector.listen import Listen
+from agenttrace.collector.transport import HttpProtocol, new_event_loop
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.redaction import Redactor
 from agenttrace.store import Store, open_store
@@ -55,6 +56,7 @@ class Collector:
             uvicorn.Config(
                 HttpApp(self._intake, listen.token, pages),
                 interface="asgi3",
+                http=HttpProtocol,
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -92,7 +94,8 @@ class Collector:
 
     def _run(self) -> None:
         try:
-            asyncio.run(self._serve())
+            with asyncio.Runner(loop_factory=new_event_loop) as runner:
+                runner.run(self._serve())
         except Exception as error:
             if self._listening.done():
                 raise

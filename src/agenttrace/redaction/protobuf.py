@@ -1,5 +1,7 @@
 """Redact OTLP requests in place."""
 
+from collections.abc import Sequence
+
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
@@ -10,32 +12,50 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from agenttrace.redaction.redactor import Redactor
 from agenttrace.redaction.structure import structural_value
 
+_Request = ExportTraceServiceRequest | ExportLogsServiceRequest
 _Attributed = Resource | InstrumentationScope | Span | Span.Event | Span.Link | LogRecord
 
 
-def redact_request(request: ExportTraceServiceRequest | ExportLogsServiceRequest, redactor: Redactor) -> None:
-    """Redact a traces or logs request. Only the records that may need it are walked."""
+def redact_request(request: _Request, redactor: Redactor) -> None:
+    """Redact a traces or logs request."""
+    for records in redact_origins(request, redactor):
+        for record in records:
+            redact_record(record, redactor)
+
+
+def redact_origins(request: _Request, redactor: Redactor) -> list[Sequence[Span] | Sequence[LogRecord]]:
+    """Redact a request's resources and scopes. Returns each scope's records, which are still to do."""
     if not redactor.content:
         request.DiscardUnknownFields()
+    records: list[Sequence[Span] | Sequence[LogRecord]] = []
     if isinstance(request, ExportTraceServiceRequest):
         for resource_spans in request.resource_spans:
             _attributes(resource_spans.resource, redactor)
             for scope_spans in resource_spans.scope_spans:
                 _attributes(scope_spans.scope, redactor)
-                for span in scope_spans.spans:
-                    _span(span, redactor)
+                records.append(scope_spans.spans)
     else:
         for resource_logs in request.resource_logs:
             _attributes(resource_logs.resource, redactor)
             for scope_logs in resource_logs.scope_logs:
                 _attributes(scope_logs.scope, redactor)
-                for record in scope_logs.log_records:
-                    _log_record(record, redactor)
+                records.append(scope_logs.log_records)
+    return records
+
+
+def redact_record(record: Span | LogRecord, redactor: Redactor) -> bytes:
+    """Redact a span or log record, and return it serialised. It is walked only if it may need to be."""
+    whole = record.SerializeToString()
+    if not redactor.may_change(whole):
+        return whole
+    if isinstance(record, Span):
+        _span(record, redactor)
+    else:
+        _log_record(record, redactor)
+    return record.SerializeToString()
 
 
 def _span(span: Span, redactor: Redactor) -> None:
-    if not redactor.may_change(span.SerializeToString()):
-        return
     span.name = redactor.name(span.name)
     span.trace_state = redactor.text(span.trace_state)
     if span.status.message:
@@ -49,8 +69,6 @@ def _span(span: Span, redactor: Redactor) -> None:
 
 
 def _log_record(record: LogRecord, redactor: Redactor) -> None:
-    if not redactor.may_change(record.SerializeToString()):
-        return
     record.event_name = redactor.name(record.event_name)
     _attributes(record, redactor)
     if redactor.content:

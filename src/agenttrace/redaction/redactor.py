@@ -9,9 +9,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any, Self
 
-import re2
-
 from agenttrace.model.errors import AgentTraceError
+from agenttrace.redaction.hints import Hints
 from agenttrace.redaction.shapes import (
     PERSONAL_KINDS,
     PHONE_NAME,
@@ -56,16 +55,9 @@ class Redactor:
         self.content = content
         self._key = os.fsencode(key or _PROCESS_KEY)
         self._shapes = [shape for shape in SHAPES if shape.kind == "secret" or shape.kind in self.kinds]
-        # One pass of an automaton names the few shapes worth trying. Its patterns have no word
-        # boundaries, since in protobuf the byte before a string is its length.
-        options = re2.Options()
-        options.encoding = re2.Options.Encoding.LATIN1
-        options.max_mem = 64 << 20
-        self._hints = re2.Set.SearchSet(options)
         names = f"(?:{SECRET_NAME}|{PHONE_NAME})" if "phone" in self.kinds else SECRET_NAME
-        for pattern in (*(shape.body for shape in self._shapes), names + _ENDS_KEY, _ESCAPES):
-            self._hints.Add(_loosened(pattern).encode())
-        self._hints.Compile()
+        patterns = *(shape.body for shape in self._shapes), names + _ENDS_KEY, _ESCAPES
+        self._hints = Hints(patterns, have_keywords=not self.kinds)
 
     @classmethod
     def from_env(cls, kinds: Iterable[str] | None = None, *, content: bool | None = None) -> Self:
@@ -84,12 +76,12 @@ class Redactor:
 
     def may_change(self, payload: bytes) -> bool:
         """False if redaction is sure to leave this UTF-8 text or serialised protobuf as it is."""
-        return not self.content or self._hints.Match(payload) is not None
+        return not self.content or self._hints.any_in_bulk(payload)
 
     def text(self, text: str) -> str:
         """Redact text. JSON stays valid, and keeps its layout."""
-        hints = self._hints.Match(text.encode(errors="replace"))
-        if hints is None:
+        hints = self._hints.which(text.encode(errors="replace"))
+        if not hints:
             return text
         if text.lstrip().startswith(("{", "[", '"')):
             try:
@@ -188,9 +180,3 @@ class Redactor:
 @lru_cache(maxsize=8)
 def _rebuilt(kinds: frozenset[str], content: bool, key: str) -> Redactor:
     return Redactor(kinds, content=content, key=key)
-
-
-def _loosened(pattern: str) -> str:
-    """A pattern that matches at least as much, with no counters to multiply the automaton's states."""
-    pattern = re.sub(r"\(\?P<\w+>", "(?:", pattern).replace(r"\b", "")
-    return re.sub(r"\{(\d+),\d{2,}\}", r"{\1,}", pattern)

@@ -4,11 +4,11 @@ import math
 import time
 from binascii import hexlify
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
+import orjson
 from google.protobuf.message import Message
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -24,6 +24,7 @@ Request = ExportTraceServiceRequest | ExportLogsServiceRequest
 Row = tuple[Any, ...]
 """In the order of the signal's schema: the trace id first, and size and digest last. Text is UTF-8."""
 SIZE = -2
+Prepare = Callable[[Span | LogRecord], bytes]
 
 _INT64_LIMIT = 2**63
 _SPAN_COLUMNS = (
@@ -36,7 +37,6 @@ _SPAN_COLUMNS = (
     "status",
 )
 _SCALARS = ("string_value", "int_value", "double_value", "bool_value")
-_json = msgspec.json.Encoder().encode
 
 
 @dataclass(slots=True)
@@ -58,21 +58,25 @@ class Batch:
         return sum(row[SIZE] for rows in self.rows.values() for row in rows)
 
 
-def encode(request: Request) -> Batch:
-    """Turn a request into rows, emptying its spans or records as it goes."""
+def encode(request: Request, prepare: Prepare = lambda record: record.SerializeToString()) -> Batch:
+    """Turn a request into rows, emptying its spans or records as it goes.
+
+    `prepare` may change each of them first, and returns it serialised. Redaction and the digest both need
+    those bytes, and so share them.
+    """
     batch = Batch()
     if isinstance(request, ExportTraceServiceRequest):
         for resource in request.resource_spans:
             for scope in resource.scope_spans:
-                _add_spans(batch, resource, scope)
+                _add_spans(batch, resource, scope, prepare)
     else:
         for log_resource in request.resource_logs:
             for log_scope in log_resource.scope_logs:
-                _add_logs(batch, log_resource, log_scope)
+                _add_logs(batch, log_resource, log_scope, prepare)
     return batch
 
 
-def _add_spans(batch: Batch, resource: ResourceSpans, scope: ScopeSpans) -> None:
+def _add_spans(batch: Batch, resource: ResourceSpans, scope: ScopeSpans, prepare: Prepare) -> None:
     origin = ResourceSpans(
         resource=resource.resource,
         schema_url=resource.schema_url,
@@ -86,7 +90,7 @@ def _add_spans(batch: Batch, resource: ResourceSpans, scope: ScopeSpans) -> None
         if fault := _fault(trace_id, span_id, max(start, end)):
             batch.reject(fault)
             continue
-        whole, status, links = span.SerializeToString(), span.status, span.links
+        whole, status, links = prepare(span), span.status, span.links
         row = (
             hexlify(trace_id),
             hexlify(span_id),
@@ -109,7 +113,7 @@ def _add_spans(batch: Batch, resource: ResourceSpans, scope: ScopeSpans) -> None
         batch.rows[SPANS, _day(start or end)].append(row)
 
 
-def _add_logs(batch: Batch, resource: ResourceLogs, scope: ScopeLogs) -> None:
+def _add_logs(batch: Batch, resource: ResourceLogs, scope: ScopeLogs, prepare: Prepare) -> None:
     origin = ResourceLogs(
         resource=resource.resource,
         schema_url=resource.schema_url,
@@ -122,7 +126,7 @@ def _add_logs(batch: Batch, resource: ResourceLogs, scope: ScopeLogs) -> None:
         if fault := _fault(record.trace_id, record.span_id, time_ns):
             batch.reject(fault if record.span_id else "only log records that belong to a span are kept")
             continue
-        whole, attributes = record.SerializeToString(), _take_attributes(record)
+        whole, attributes = prepare(record), _take_attributes(record)
         row = (
             hexlify(record.trace_id),
             hexlify(record.span_id),
@@ -139,6 +143,11 @@ def _add_logs(batch: Batch, resource: ResourceLogs, scope: ScopeLogs) -> None:
             xxh3_64_intdigest(whole, seed) - _INT64_LIMIT,
         )
         batch.rows[LOGS, _day(time_ns)].append(row)
+
+
+def _json(value: object) -> bytes:
+    # orjson leaves its result in a buffer of ten times the size.
+    return bytes(memoryview(orjson.dumps(value)))
 
 
 def _fault(trace_id: bytes, span_id: bytes, time_ns: int) -> str | None:
