@@ -1,12 +1,15 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agenttrace.model.errors import AgentTraceError
-from agenttrace.redaction import PERSONAL_KINDS, Redactor
+from agenttrace.redaction import PERSONAL_KINDS, Redactor, redact_request
 from agenttrace.redaction.shapes import PLACEHOLDER, SHAPES
+
+from support.requests import span, traces_request
 
 EVERYTHING = Redactor(PERSONAL_KINDS, key="k")
 # Assembled here, so that no scanner takes this file for a leak.
@@ -66,6 +69,33 @@ IN_CONTEXT = [
             "'api_key'      => '{}'",
         )
     ),
+    *(
+        (template, "hunter2!")
+        for template in (
+            "password:\t{}",
+            "password\t\t= '{}'",
+            "host\tdb\nDB_PASSWORD\t{}\nport\t5432",
+            "curl\t-u\tadmin:{}",
+            '{{"password": {{"value": "{}"}}}}',
+            '{{"password": {{"rules": {{"min": 8}}, "type": "text", "value": {{"stringValue": "{}"}}}}}}',
+            '{{"api_key": [{{"id": 1}}, {{"value": "{}"}}]}}',
+            "{{'password': {{'type': 'text', 'value': '{}'}}}}",
+            "password:\n  value: {}\n",
+            "db.password.value={}",
+            '{{"db.password.value": "{}"}}',
+            "Login(password=Secret(value='{}'))",
+            '{{"credentials": "{}"}}',
+            '{{"credentials": ["admin", "{}"]}}',
+            "DB_CREDS={}",
+            "credential: '{}'",
+        )
+    ),
+    ("credentials={}", "admin:open-sesame"),
+    ("Authorization:\tBearer\t{}", "abc.def-123"),
+    ("x-api-key\t{}\t2026", RANDOM),
+    ('{{"credentials": {{"user": "ann", "key": "{}"}}}}', RANDOM),
+    ('{{"api_keys": {{"search": "{}"}}}}', RANDOM),
+    ("phone:\t{}", "4155550132"),
     ("手机号：{}。", "13812345678"),
     ('{{"phone": "{}"}}', "4155550132"),
 ]
@@ -82,6 +112,13 @@ ORDINARY = [
     "run -u 1000:1000 -u nobody:nogroup; the password reset-link-for-2026-accounts; SORT_KEY=created_at",
     f"Authorization: basic coverage. Cookie: flavour=oat. cache_key={RANDOM}",
     f'{{"required": ["password", "authorization", "username"], "field": "password", "id": "{RANDOM}"}}',
+    "user\tpassword\taddress2\npassword\t120000\npassword\trequired\ntoken\tlayer12",
+    '{"password": {"type": "string", "description": "Its value"}, "next": {"value": "plain1"}}',
+    '[{"password": null}, {"value": "plain1"}, {"token": {"value": "USDC"}}]',
+    "{'password': {'type': 'string'}, 'size': {'value': 'large1'}} password:\nvalue: 1234567",
+    f'{{"credentials": {{"client_id": "{RANDOM}", "region": "us-east-1"}}, "token": {{"to": "{RANDOM}"}}}}',
+    '[{"credentials": "same-origin"}, {"credentials": "MD, PhD (2019)"}, {"credentials": "ISO9001"}]',
+    "Check her credentials: impeccable. GOOGLE_APPLICATION_CREDENTIALS=/keys/app-4711.json creds=self.creds",
     "git@github.com:org/repo.git logo@2x.png left-pad@1.3.0 10.0.0.1 v1.22.333 http://host:8080/a@b",
 ]
 
@@ -157,13 +194,16 @@ PIECES = [
     "password",
     "phone",
     "token",
-    *" \n\\\"':=@-.1a/{",
+    *" \t\n\\\"':=@-.1a/{",
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+NAMES = st.sampled_from(["note", "password", "value", "db.password.value", "credentials", "key"])
 DOCUMENTS = st.recursive(
     TEXTS | st.sampled_from([4111111111111111, 4155550132, 1.5, None]),
     lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(TEXTS, inner, max_size=2) | inner.map(json.dumps)
+        st.lists(inner, max_size=2)
+        | st.dictionaries(TEXTS | NAMES, inner, max_size=2)
+        | inner.map(json.dumps)
     ),
     max_leaves=4,
 )
@@ -185,9 +225,31 @@ def test_json_stays_valid(document):
     assert EVERYTHING.text(once) == once
 
 
+@pytest.mark.parametrize("redactor", [Redactor(), EVERYTHING], ids=["secrets", "everything"])
 @PROPERTY
-@given(TEXTS)
-def test_the_quick_test_misses_nothing(text):
-    if any(shape.pattern.search(text) for shape in SHAPES):
-        assert EVERYTHING.may_change(f"x{text}x".encode())
-        assert EVERYTHING.may_change(json.dumps(json.dumps(text)).encode())
+@given(TEXTS, st.integers(0, 70))
+def test_the_quick_test_misses_nothing(redactor, text, padding):
+    shapes = [shape for shape in SHAPES if shape.kind in {"secret", *redactor.kinds}]
+    if any(shape.pattern.search(text) for shape in shapes):
+        assert redactor.may_change(f"{'x' * padding}{text}x".encode())
+        assert redactor.may_change(json.dumps(json.dumps(text)).encode())
+
+
+@pytest.mark.parametrize("shape", [shape for shape in SHAPES if shape.kind == "secret"])
+@settings(PROPERTY, max_examples=25)
+@given(st.data())
+def test_the_quick_test_finds_whatever_a_shape_matches(shape, data):
+    text = data.draw(st.from_regex(re.compile(shape.body, re.ASCII), alphabet=st.characters(codec="utf-8")))
+    assert Redactor().may_change(text.encode())
+
+
+@PROPERTY
+@given(st.dictionaries(NAMES, DOCUMENTS, max_size=3))
+def test_a_request_is_redacted_as_if_nothing_were_skipped(attributes):
+    quick, plain = (traces_request(span(1, attributes=attributes)) for _ in range(2))
+    redactor, thorough = Redactor(key="k"), Redactor(key="k")
+    thorough.may_change = lambda payload: True
+    redact_request(quick, redactor)
+    redact_request(plain, thorough)
+    assert quick == plain
+    assert quick == traces_request(span(1, attributes=redactor.attributes(attributes)))

@@ -10,6 +10,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from agenttrace.redaction.redactor import Redactor
+from agenttrace.redaction.shapes import inner_name
 from agenttrace.redaction.structure import structural_value
 
 _Request = ExportTraceServiceRequest | ExportLogsServiceRequest
@@ -96,9 +97,10 @@ def _strip_content(attribute: KeyValue) -> bool:
     return kept is not None
 
 
-def _key_value(pair: KeyValue, redactor: Redactor) -> None:
-    if redactor.may_change(pair.SerializeToString()):
-        _value(pair.key, pair.value, redactor)
+def _key_value(pair: KeyValue, redactor: Redactor, outer: str = "") -> None:
+    name = inner_name(outer, pair.key) if outer else pair.key
+    if name != pair.key or redactor.may_change(pair.SerializeToString()):
+        _value(name, pair.value, redactor)
         pair.key = redactor.text(pair.key)
 
 
@@ -113,4 +115,4 @@ def _value(name: str, value: AnyValue, redactor: Redactor) -> None:
                 _value(name, item, redactor)
         case "kvlist_value":
             for pair in value.kvlist_value.values:
-                _key_value(pair, redactor)
+                _key_value(pair, redactor, name)

@@ -12,6 +12,7 @@ from typing import Any, Self
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.redaction.hints import Hints
 from agenttrace.redaction.shapes import (
+    INNER_KEY,
     PERSONAL_KINDS,
     PHONE_NAME,
     SECRET_NAME,
@@ -19,6 +20,7 @@ from agenttrace.redaction.shapes import (
     Shape,
     follows_its_name,
     header_prefix,
+    inner_name,
     is_credential,
     named_phone,
 )
@@ -33,7 +35,7 @@ _PROCESS_KEY = secrets.token_hex(32)
 
 # Signs that only decoding can settle: a telling name that ends a protobuf key or a JSON string, and JSON
 # escapes of ordinary characters or of the Chinese labels for a phone number.
-_ENDS_KEY = r'(?:\x12|\\*"\s*[:,])'
+_ENDS_KEY = rf'(?:{INNER_KEY})*(?:\x12|\\*"(?:\s|\\+[nrt])*[:,])'
 _ESCAPES = r"\\u00[2-7]|\\/|(?i:\\u7535\\+u8bdd|\\u624b\\+u673a)"
 # A placeholder is a word boundary, so it can uncover a value that was glued to the one it replaced.
 _MOST_PASSES = 8
@@ -136,22 +138,25 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self._value(name, item) for item in value]
         if isinstance(value, Mapping):
-            return {self.text(key): self._value(key, item) for key, item in value.items()}
+            return {self.text(key): self._value(inner_name(name, key), item) for key, item in value.items()}
         return value
 
     def _json(self, text: str) -> str:
         """Redact each scalar as decoded, so that its placeholder is the one that it has outside JSON."""
         name = previous = ""
+        outer_names = [""]
 
         def scalar(match: re.Match[str]) -> str:
             nonlocal name, previous
+            if match[0] == "{":
+                outer_names.append(name)
             if match[0] in "{}":
-                name = previous = ""
+                name, previous = "" if match[0] == "{" else outer_names.pop(), ""
                 return match[0]
             value = json.loads(match["string"]) if match["string"] else match[0]
             if match["colon"]:
-                name, redacted = value, self.text(value)
-                previous = previous if name == "value" else ""
+                name, redacted = inner_name(outer_names[-1], value), self.text(value)
+                previous = previous if value == "value" else ""
             elif match["string"] or value.isdigit():
                 # Headers and arguments come as ["name", "…"] and {"name": "name", "value": "…"} too.
                 is_pair = follows_its_name(previous, value) or header_prefix(previous) == f"{previous}: "

@@ -48,11 +48,21 @@ _ALWAYS_SECRET = (
     r"|headers?\.(?:(?:proxy[-_])?authorization|(?:set[-_])?cookie)"
 )
 # These are ordinary words too: a prior authorization, a page token.
-_SOMETIMES_SECRET = r"authorization|cookie|secret|token|api[-_]?keys|[?&]key|(?-i:_(?:KEY|PASS))"
+_CREDENTIALS = r"cred(?:entials?|s)"
+_SEVERAL_SECRETS = rf"{_CREDENTIALS}|api[-_]?keys|passwords|secrets"
+_SOMETIMES_SECRET = rf"authorization|cookie|secret|token|[?&]key|(?-i:_(?:KEY|PASS))|{_SEVERAL_SECRETS}"
 SECRET_NAME = rf"(?i:{_ALWAYS_SECRET}|{_SOMETIMES_SECRET})"
 
 _ALWAYS_SECRET_NAME = re.compile(rf"(?:{_ALWAYS_SECRET})$", re.IGNORECASE)
 _SECRET_NAME = re.compile(rf"{SECRET_NAME}$")
+_CREDENTIALS_NAME = re.compile(rf"{_CREDENTIALS}$", re.IGNORECASE)
+# The key under which an object that stands for a secret holds it.
+_HOLDER = r"(?i:_?(?:(?:string|secret|raw|plain|current|new|old)[-_]?)?value|plain[-_]?text)"
+_HOLDER_KEYS = re.compile(rf"(?:\.{_HOLDER}){{1,3}}$")
+INNER_KEY = r"\.[\w-]{1,40}"
+_MEMBER_NAME = re.compile(rf"(?i:{_ALWAYS_SECRET}|{_SEVERAL_SECRETS}){INNER_KEY}$", re.ASCII)
+_REFERENCE_NAME = re.compile(r"(?i:id|name|ref|arn|version|fingerprint|sha\d{0,3}|path|file|type)$")
+_LOCATION = re.compile(r"://|[/\\]credentials$|\.(?:json|ya?ml|toml|ini|env|txt|pem|p12)$")
 _CURSOR = r"(?i:(?:page|next|continuation|pagination|sync|idempotency|resume)[-_]?token)"
 _CURSOR_NAME = re.compile(f"{_CURSOR}$")
 _STAND_IN = re.compile(r"(?i)[*x.•]*|none|null|true|false|string|redacted|[<\[{].*[>\]}]|\$\{?[A-Z_]+\}?")
@@ -66,21 +76,46 @@ _PHONE_NAME = re.compile(f"{PHONE_NAME}$")
 _BARE_PHONE = r"\d(?:[ -]?\d){8,11}"
 
 
+def inner_name(outer: str, key: str) -> str:
+    """The name by which to judge the value of `key`, in an object that is the value of `outer`."""
+    inherits = _SECRET_NAME.search(_telling_part(outer)) and not _SECRET_NAME.search(_telling_part(key))
+    return f"{outer}.{key}" if inherits and re.fullmatch(INNER_KEY, f".{key}", re.ASCII) else key
+
+
 def is_credential(name: str, value: str) -> bool:
     """Whether a field of this name gives away that its whole value is a secret."""
-    name = name[-_LONGEST_NAME:]
-    if not _SECRET_NAME.search(name) or _STAND_IN.fullmatch(value) or PLACEHOLDER.search(value):
+    name = _telling_part(name)
+    if not _SECRET_NAME.search(name):
+        return bool(_MEMBER_NAME.search(name)) and not _REFERENCE_NAME.search(name) and _is_token(value)
+    if _STAND_IN.fullmatch(value) or PLACEHOLDER.search(value):
         return False
     if _ALWAYS_SECRET_NAME.search(name):
         return True
+    if _CREDENTIALS_NAME.search(name):
+        return _is_login(value)
     return len(value) >= 20 and " " not in value and _is_random(value) and not _CURSOR_NAME.search(name)
 
 
 def follows_its_name(name: str, value: str) -> bool:
     """Whether this is a secret, where only coming after a name marks it. That takes a value like no word."""
-    if not (_ALWAYS_SECRET_NAME.search(name[-_LONGEST_NAME:]) and re.fullmatch(_TOKEN, value, re.ASCII)):
+    return bool(_ALWAYS_SECRET_NAME.search(name[-_LONGEST_NAME:])) and _is_token(value)
+
+
+def _telling_part(name: str) -> str:
+    """The end of a name, where `password.value` counts as `password`."""
+    return _HOLDER_KEYS.sub("", name[-2 * _LONGEST_NAME :])
+
+
+def _is_token(value: str) -> bool:
+    signs = "[A-Za-z0-9]{16}", "[A-Za-z]", "[0-9]"
+    return bool(re.fullmatch(_TOKEN, value, re.ASCII)) and all(re.search(sign, value) for sign in signs)
+
+
+def _is_login(value: str) -> bool:
+    """Credentials are also a person's degrees, a mode of `fetch` and the file that holds the real ones."""
+    if len(value) < 7 or re.search(r"[\s,]", value) or _LOCATION.search(value):
         return False
-    return all(re.search(sign, value) for sign in ("[A-Za-z0-9]{16}", "[A-Za-z]", "[0-9]"))
+    return _is_random(value) or re.match(r"[\w.@-]+:.{4}", value) is not None
 
 
 def header_prefix(name: str) -> str:
@@ -127,6 +162,13 @@ def _after_name(match: re.Match[str]) -> str | None:
     return match["value"] if follows_its_name(match["name"], match["value"]) else None
 
 
+def _second_cell(match: re.Match[str]) -> str | None:
+    # Further along a row, the next cell is another column's heading.
+    before = match.string[max(match.start() - _LONGEST_NAME, 0) : match.start()]
+    is_first = re.search(rf"{_TAB}[\w. -]*$", re.split(_NEW_LINE, before)[-1]) is None
+    return _bare_field(match) if is_first and _is_random(match["value"]) else None
+
+
 def _url_password(match: re.Match[str]) -> str | None:
     return None if _STAND_IN.fullmatch(match["value"]) else match["value"]
 
@@ -170,10 +212,18 @@ _PREFIXED_KEYS = (
     r"SG\.[\w-]{22}\.[\w-]{43,}",
 )
 _NAME = rf"(?P<name>{_CURSOR}|{SECRET_NAME})"
+_TAB = r"(?:\t|\\{1,8}t)"
+_NEW_LINE = r"(?:\r?\n|(?:\\{1,8}r)?\\{1,8}n)"
+_BLANK = rf"(?: |{_TAB})"
+_GAP, _SOME_GAP = rf"{_BLANK}{{0,16}}", rf"{_BLANK}{{1,16}}"
 # As in JSON, YAML, code and Markdown: `"name": `, `["NAME"] = `, `name: str = `, `**Name:** `.
-_ASSIGNED = r"""\\{0,7}["']?\]?(?:\*\*|: str)? {0,16}(?:=>|[:=](?:\*\* )?) {0,16}"""
+_ASSIGNED = rf"""\\{{0,7}}["']?\]?(?:\*\*|: str)?{_GAP}(?:=>|[:=](?:\*\*{_BLANK})?){_GAP}"""
+# `name.value`, `name: {"type": "text", "value"`, `name=Secret(value`, or `value` on an indented line.
+_WRAPPED = rf"(?:\.|{_ASSIGNED}(?:\{{[^{{}}]{{0,200}}?\b|\w{{1,40}}\(|{_NEW_LINE}{_SOME_GAP})){_HOLDER}"
 _OPENING_QUOTE = r"""(?:b|SecretStr\()?\\{0,7}["']"""
-_NEXT_IN_PAIR = r"""\\{0,7}["'], ?"""
+_QUOTED_VALUE = _OPENING_QUOTE + r"""(?P<value>[^\s"'\\][^\n"'\\]{0,999})\\{0,7}["']"""
+_BARE_VALUE = r"`?(?P<value>[\w!#$%*+./=?@^~-]{5,}[\w!#$%*+/=@^~-])"
+_NEXT_IN_PAIR = rf"""\\{{0,7}}["'],{_GAP}"""
 _SCHEME = r"(?i:basic|bearer|bot|token|(?:api-?)?key|negotiate|ntlm|ssws)"
 
 SHAPES = (
@@ -200,7 +250,8 @@ SHAPES = (
         "secret",
         rf"(?:(?P<header>(?i:authorization)(?:{_ASSIGNED}|{_NEXT_IN_PAIR})(?:{_OPENING_QUOTE})?)"
         rf"(?P<scheme>{_SCHEME})|[Bb]earer)"
-        r"(?: |%20)(?P<value>[\w.~+/-]{5,}[\w~+/-]=*)",
+        rf"(?:{_SOME_GAP}|%20)"
+        r"(?P<value>[\w.~+/-]{5,}[\w~+/-]=*)",
         _authorization,
         before="",
     ),
@@ -213,26 +264,32 @@ SHAPES = (
     ),
     Shape(
         "secret",
-        r""" (?:-u|--user) \\{0,7}["']?[\w.@-]{1,100}:(?P<value>[^\s"'\\\[]{8,})""",
+        rf"{_BLANK}(?:-u|--user){_SOME_GAP}"
+        r"""\\{0,7}["']?[\w.@-]{1,100}:(?P<value>[^\s"'\\\[]{8,})""",
         _if_random,
         before="",
     ),
+    Shape("secret", f"{_NAME}{_ASSIGNED}{_QUOTED_VALUE}", _quoted_field, before=""),
     Shape(
         "secret",
-        rf"{_NAME}{_ASSIGNED}{_OPENING_QUOTE}"
-        r"""(?P<value>[^\s"'\\][^\n"'\\]{0,999})\\{0,7}["']""",
+        rf"(?P<name>(?i:{_CREDENTIALS})){_ASSIGNED}"
+        r"""(?P<value>[\w.@-]{1,100}:[^\s"'\\\[,;&]{4,})""",
         _quoted_field,
         before="",
     ),
+    Shape("secret", f"{_NAME}{_ASSIGNED}{_BARE_VALUE}", _bare_field, before=""),
+    Shape("secret", f"{_NAME}{_WRAPPED}{_ASSIGNED}{_QUOTED_VALUE}", _quoted_field, before=""),
+    Shape("secret", f"{_NAME}{_WRAPPED}{_ASSIGNED}{_BARE_VALUE}", _bare_field, before=""),
     Shape(
         "secret",
-        rf"""{_NAME}{_ASSIGNED}`?(?P<value>[\w!#$%*+./=?@^~-]{{5,}}[\w!#$%*+/=@^~-])""",
-        _bare_field,
+        rf"(?P<name>(?i:{_ALWAYS_SECRET}|{_CREDENTIALS})){_TAB}{{1,4}}{_BARE_VALUE}",
+        _second_cell,
         before="",
+        after=rf"""(?={_NEW_LINE}|\\{{0,7}}["']|$)""",
     ),
     Shape(
         "secret",
-        rf"(?P<name>(?i:{_ALWAYS_SECRET}))(?: is | |>|{_NEXT_IN_PAIR})(?:{_OPENING_QUOTE}|`)?"
+        rf"(?P<name>(?i:{_ALWAYS_SECRET}))(?: is |{_SOME_GAP}|>|{_NEXT_IN_PAIR})(?:{_OPENING_QUOTE}|`)?"
         rf"(?P<value>{_TOKEN})",
         _after_name,
         before="",
@@ -261,7 +318,7 @@ SHAPES = (
     ),
     Shape(
         "phone",
-        rf"""{PHONE_NAME}(?: is|：)?[\\"':= ]{{0,8}}(?P<value>{_BARE_PHONE})""",
+        rf"""{PHONE_NAME}(?: is|：)?(?:[\\"':= \t]|\\t){{0,8}}(?P<value>{_BARE_PHONE})""",
         _phone,
         "",
         _NUMBER_END,
