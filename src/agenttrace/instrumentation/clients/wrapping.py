@@ -15,6 +15,21 @@ Settle = Callable[[ModelCall, Any], Any]
 """Ends the call, or leaves it to a stream. Returns the result, or a stand-in for a stream."""
 
 
+class _InFlight:
+    """Makes the call current. Only an error ends it here, since a result may be a stream."""
+
+    def __init__(self, call: ModelCall) -> None:
+        self._call = call
+
+    def __enter__(self) -> None:
+        self._token = context.attach(self._call.context())
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        context.detach(self._token)
+        if error is not None:
+            self._call.end(error)
+
+
 def recorder(begin: Begin, settle: Settle, *, is_async: bool) -> Wrapper:
     def started(instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ModelCall | None:
         with guarded:
@@ -33,14 +48,8 @@ def recorder(begin: Begin, settle: Settle, *, is_async: bool) -> Wrapper:
     def wrapper(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if (call := started(instance, args, kwargs)) is None:
             return wrapped(*args, **kwargs)
-        token = context.attach(call.context())
-        try:
+        with _InFlight(call):
             result = wrapped(*args, **kwargs)
-        except BaseException as error:
-            call.end(error)
-            raise
-        finally:
-            context.detach(token)
         return settled(call, result)
 
     async def async_wrapper(
@@ -48,14 +57,8 @@ def recorder(begin: Begin, settle: Settle, *, is_async: bool) -> Wrapper:
     ) -> Any:
         if (call := started(instance, args, kwargs)) is None:
             return await wrapped(*args, **kwargs)
-        token = context.attach(call.context())
-        try:
+        with _InFlight(call):
             result = await wrapped(*args, **kwargs)
-        except BaseException as error:
-            call.end(error)
-            raise
-        finally:
-            context.detach(token)
         return settled(call, result)
 
     return async_wrapper if is_async else wrapper
