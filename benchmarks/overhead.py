@@ -6,9 +6,6 @@ Each figure is the time added to the same call. The bare span is given its attri
 builds, serialises and redacts them; "bare + JSON" serialises its messages too, as any instrumentor must. The
 openai client's transport is replaced by a canned response, so that the difference is not lost in noise.
 Delivery, which is another thread's work, is left out on both sides.
-
-No earlier call has shown a prompt's messages, except in the last row. There a conversation grows from 31
-to 49 messages, two at a time, as an agent's does.
 """
 
 import json
@@ -16,7 +13,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -29,7 +25,7 @@ from agenttrace.instrumentation.export import Outbox
 
 Call = Callable[[], object]
 
-ROUNDS, CALLS, CONVERSATIONS = 40, 100, 50
+ROUNDS, CALLS = 40, 100
 SENTENCE = "The 16:45 from Ghent reaches Brussels at 17:20, and a return costs 21.40 euros. "
 COMPLETION = {
     "id": "chat-1",
@@ -84,36 +80,19 @@ def cases() -> dict[str, tuple[Call, Call]]:
         vars(openai._base_client.SyncAPIClient)["post"].__wrapped__,
     )
 
-    def model_call(*lengths: int) -> tuple[Call, Call]:
-        """Conversations follow each other. Each makes one call with each of these numbers of messages."""
-
-        def body(conversation: int, length: int) -> dict[str, Any]:
-            messages = [
-                {"role": ("user", "assistant")[n % 2], "content": f"{conversation}. {SENTENCE * 6}"}
-                for n in range(length)
-            ]
-            return {
-                "model": "gpt-5-mini",
-                "messages": messages,
-                "reasoning_effort": "low",
-                "max_tokens": 2048,
-            }
-
-        calls = [body(number, length) for number in range(CONVERSATIONS) for length in lengths]
-        # The first call is the model for the bare span, so it is one of middle length.
-        bodies = islice(cycle(calls), len(lengths) // 2, None)
-
-        def through(post: Callable[..., object]) -> Call:
-            return lambda: post("/chat/completions", cast_to=object, body=next(bodies))
-
-        return through(partial(original, client)), through(client.post)
+    def model_call(messages: int) -> tuple[Call, Call]:
+        history = [{"role": ("user", "assistant")[n % 2], "content": SENTENCE * 6} for n in range(messages)]
+        body = {"model": "gpt-5-mini", "messages": history, "reasoning_effort": "low", "max_tokens": 2048}
+        options = {"cast_to": object, "body": body}
+        return partial(original, client, "/chat/completions", **options), lambda: client.post(
+            "/chat/completions", **options
+        )
 
     return {
         "tool": (partial(answer, SENTENCE), partial(agenttrace.tool(answer), SENTENCE)),
         "agent": (partial(answer, SENTENCE), partial(agenttrace.agent(answer), SENTENCE)),
         "model call, 4 messages": model_call(4),
         "model call, 40 messages": model_call(40),
-        "the same, 2 of them new": model_call(*range(31, 51, 2)),
     }
 
 

@@ -72,8 +72,8 @@ class ModelCall:
             ours.THINKING_BUDGET: prompt.thinking_budget,
         }
         if spans.source.redactor.content:
-            attributes["gen_ai.input.messages"] = spans.history(prompt.messages)
-            attributes["gen_ai.tool.definitions"] = spans.history(prompt.tools) if prompt.tools else None
+            attributes["gen_ai.input.messages"] = spans.content(prompt.messages)
+            attributes["gen_ai.tool.definitions"] = spans.content(prompt.tools) if prompt.tools else None
         self.span = spans.start(f"chat {prompt.model or ''}".rstrip(), attributes, trace.SpanKind.CLIENT)
         self._open[self.span.get_span_context().span_id] = self
 

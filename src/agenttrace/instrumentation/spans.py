@@ -1,14 +1,13 @@
 """Starts and ends our spans, under the provider and the privacy policy now in force."""
 
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, TracerProvider
 
 from agenttrace.instrumentation.guard import logger
-from agenttrace.instrumentation.histories import Histories
 from agenttrace.instrumentation.parents import parent_context
 from agenttrace.instrumentation.values import as_text
 from agenttrace.model.errors import AgentTraceError
@@ -43,7 +42,6 @@ class _Source:
 
 
 source = _Source()
-_histories = Histories()
 
 
 def start(name: str, attributes: dict[str, Any], kind: SpanKind = SpanKind.INTERNAL) -> Span:
@@ -61,11 +59,6 @@ def wants_content(span: Span) -> bool:
 def content(value: object) -> str:
     """Redacted now, not on export, because the host's own exporters see our spans too."""
     return source.redactor.text(as_text(value))[:MAX_CHARS]
-
-
-def history(items: Sequence[object]) -> str:
-    """As `content`, for messages or tool definitions that later calls will repeat."""
-    return _histories.redacted(as_text(items), source.redactor)[:MAX_CHARS]
 
 
 def fail(span: Span, error: BaseException) -> None:
