@@ -62,15 +62,15 @@ def demo(store: str) -> None:
 
 
 def _print_summary(console: "Console", found: "Audit") -> None:
+    from agenttrace.analyzers.wording import counted
     from agenttrace.lab.demo.pages import incident
     from agenttrace.reports.audit_summary import headline, problems
-    from agenttrace.reports.formatting import plural
     from agenttrace.reports.terminal import parts
 
     parts.heading(console, headline(found.runs))
     parts.indented(console, parts.spend_line(found.totals), "dim")
     alarming = [problem for problem in problems(found.runs) if problem.example.is_alarm]
-    counts = [f"{problem.example.rule} ({plural(len(problem.runs), 'run')})" for problem in alarming]
+    counts = [f"{problem.example.rule} ({counted(len(problem.runs), 'run')})" for problem in alarming]
     parts.indented(console, ", ".join(counts[:_RULES_SHOWN]) + (", …" if counts[_RULES_SHOWN:] else ""))
     example = incident(found)
     for finding in example.alarms[:1]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from agenttrace.analyzers.trends.gaps import Gap, GapTally
 from agenttrace.analyzers.trends.summary import rules_by_reason
 from agenttrace.analyzers.waste import total_waste
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import SEVERITY_RANK, Finding
 from agenttrace.model.results import RunResult, WasteTotal, known_sum
-from agenttrace.reports.formatting import moment, percent, plural
+from agenttrace.reports.formatting import moment, percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,14 +80,14 @@ def gaps(runs: Sequence[RunResult]) -> list[Gap]:
 def headline(runs: Sequence[RunResult]) -> str:
     alarmed = sum(bool(run.alarms) for run in runs)
     if len(runs) == 1:
-        text = f"The run raised {plural(len(runs[0].alarms), 'alarm') if alarmed else 'no alarm'}."
+        text = f"The run raised {counted(len(runs[0].alarms), 'alarm') if alarmed else 'no alarm'}."
     elif alarmed:
         text = f"{alarmed:,} of {len(runs):,} runs ({percent(alarmed / len(runs))}) raised an alarm."
     else:
         text = f"None of the {len(runs):,} runs raised an alarm." if runs else "There are no runs."
     for how, words in (("score", "failed by score"), ("error", "ended in an error")):
         if count := sum(run.failed_by == how for run in runs):
-            text += f" {'It' if len(runs) == 1 else plural(count, 'run')} {words}."
+            text += f" {'It' if len(runs) == 1 else counted(count, 'run')} {words}."
     return text
 
 

@@ -4,10 +4,7 @@ import math
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from agenttrace.analyzers.wording import counted
-
 UNKNOWN = "unknown"
-plural = counted
 
 
 def number(value: float | None, digits: int = 0) -> str:

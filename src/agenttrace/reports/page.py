@@ -9,10 +9,11 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.reports import formatting, wording
 from agenttrace.reports.safe_text import defused
 
-_FILTERS = ("number", "compact", "money", "duration", "percent", "moment", "plural", "clip", "share")
+_FILTERS = ("number", "compact", "money", "duration", "percent", "moment", "clip", "share")
 
 environment = Environment(
     loader=PackageLoader("agenttrace", "reports"),
@@ -22,7 +23,7 @@ environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-environment.filters |= {name: getattr(formatting, name) for name in _FILTERS}
+environment.filters |= {name: getattr(formatting, name) for name in _FILTERS} | {"counted": counted}
 environment.globals["wording"] = wording
 
 

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import Finding, NotChecked
 from agenttrace.model.mast import MODES
 from agenttrace.model.results import FactPath, RunResult, Totals, WasteTotal
-from agenttrace.reports.formatting import clip, compact, duration, moment, money, plural
+from agenttrace.reports.formatting import clip, compact, duration, moment, money
 
 NAME_CHARS = 60
 SENTENCE_CHARS = 600
@@ -62,15 +63,15 @@ def what_happened(result: RunResult, fatal_error: str | None) -> str:
 
 def _work(result: RunResult) -> str:
     totals, agents = result.totals, result.agents
-    team = "One agent" if len(agents) == 1 else plural(len(agents), "agent")
+    team = "One agent" if len(agents) == 1 else counted(len(agents), "agent")
     if len(agents) > 1 and result.shape in SHAPES:
         team += f" working {SHAPES[result.shape]}"
     if result.start_ns is None:
-        work = f"wrote {plural(totals.llm_calls, 'message')}"
+        work = f"wrote {counted(totals.llm_calls, 'message')}"
     else:
-        work = f"made {plural(totals.llm_calls, 'model call')}"
+        work = f"made {counted(totals.llm_calls, 'model call')}"
     if totals.tool_calls:
-        work += f" and {plural(totals.tool_calls, 'tool call')}"
+        work += f" and {counted(totals.tool_calls, 'tool call')}"
     took = f" in {duration(result.seconds)}" if result.seconds else ""
     at_least = "at least " if totals.unpriced_calls else ""
     cost = "" if totals.cost_usd is None else f", for {at_least}{money(totals.cost_usd)}"
@@ -89,7 +90,9 @@ def _outcome(result: RunResult, fatal_error: str | None) -> str:
         return sentence(f"{subject} {which}: {_first_sentence(_leading(result).message)}")
     calm = f"{ending}, and no check raised an alarm" if ending else "No check raised an alarm"
     unchecked = len({item.rule for item in result.not_checked})
-    return f"{calm}, but {plural(unchecked, 'check')} could not be made in full." if unchecked else f"{calm}."
+    return (
+        f"{calm}, but {counted(unchecked, 'check')} could not be made in full." if unchecked else f"{calm}."
+    )
 
 
 def _leading(result: RunResult) -> Finding:
@@ -143,20 +146,20 @@ def caveats_for(runs: int, *, incomplete: int, sampled: int, without_content: in
         (sampled, "Sampling kept {} and discarded others, so totals cover only what was kept."),
         (without_content, "No message text was recorded for {}, so handoffs and reasoning were not checked."),
     )
-    return [text.format("this run" if runs == 1 else plural(n, "run")) for n, text in gaps if n]
+    return [text.format("this run" if runs == 1 else counted(n, "run")) for n, text in gaps if n]
 
 
 def notes(runs: Sequence[RunResult]) -> list[str]:
     """What reading the traces had to repair or assume, the commonest first."""
     counts = Counter(note for run in runs for note in dict.fromkeys(run.notes))
     return [
-        remark(note) if len(runs) == 1 else f"In {plural(count, 'run')}: {remark(note)}"
+        remark(note) if len(runs) == 1 else f"In {counted(count, 'run')}: {remark(note)}"
         for note, count in counts.most_common()
     ]
 
 
 def unpriced(totals: Totals) -> str:
-    return f"{plural(totals.unpriced_calls, 'call')} unpriced" if totals.unpriced_calls else ""
+    return f"{counted(totals.unpriced_calls, 'call')} unpriced" if totals.unpriced_calls else ""
 
 
 def fate(path: FactPath) -> tuple[str, str]:

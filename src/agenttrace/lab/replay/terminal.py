@@ -2,8 +2,9 @@
 
 from rich.console import Console
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.lab.replay.trial import Outcome
-from agenttrace.reports.formatting import clip, money, percent, plural
+from agenttrace.reports.formatting import clip, money, percent
 from agenttrace.reports.safe_text import terminal_text
 from agenttrace.reports.terminal import parts
 
@@ -13,7 +14,7 @@ _STOPS_SHOWN = 3
 def print_outcome(outcome: Outcome, console: Console) -> None:
     console.print(terminal_text(outcome.summary, "bold"))
     console.print(terminal_text(f"The change: {clip(outcome.patch, 400)}."))
-    scope = f"{plural(outcome.calls, 'call')} a replay on {', '.join(outcome.models)}"
+    scope = f"{counted(outcome.calls, 'call')} a replay on {', '.join(outcome.models)}"
     console.print(
         terminal_text(
             f"Right means holding “{outcome.expect}” · {scope} · cost {money(outcome.cost_usd)}", "dim"
@@ -35,7 +36,7 @@ def print_outcome(outcome: Outcome, console: Console) -> None:
     for name, arm in arms.items():
         for reason, count in sorted(arm.stopped.items(), key=lambda item: -item[1])[:_STOPS_SHOWN]:
             console.print(
-                terminal_text(f"Stopped {plural(count, 'replay')} {name}: {clip(reason, 400)}.", "yellow")
+                terminal_text(f"Stopped {counted(count, 'replay')} {name}: {clip(reason, 400)}.", "yellow")
             )
     for note in outcome.notes:
         console.print(terminal_text(note, "yellow"))

@@ -10,7 +10,8 @@ from agenttrace.analyzers.compare.buckets import Habits
 from agenttrace.analyzers.compare.spend import AXES, MATCHED_AXES, Ratio
 from agenttrace.analyzers.compare.study import Comparison, Study
 from agenttrace.analyzers.compare.verdict import signed
-from agenttrace.reports.formatting import UNKNOWN, clip, compact, duration, money, number, percent, plural
+from agenttrace.analyzers.wording import counted
+from agenttrace.reports.formatting import UNKNOWN, clip, compact, duration, money, number, percent
 
 TONES = {"better": "good", "worse": "error", "inconclusive": "muted"}
 _NAMED_TASKS = 8
@@ -169,7 +170,7 @@ def unpaired(comparison: Comparison) -> list[str]:
                 else ""
             )
             sentences.append(
-                f"Left out {plural(len(tasks), 'task')} that only {name} has a score for: {named}{more}."
+                f"Left out {counted(len(tasks), 'task')} that only {name} has a score for: {named}{more}."
             )
     return sentences
 
@@ -177,7 +178,7 @@ def unpaired(comparison: Comparison) -> list[str]:
 def break_even(even: BreakEven) -> str:
     low, high = even.measured_loss_ci95
     measured = (
-        f"{even.measured_loss:.1%} of {plural(even.facts, 'fact')} (95% interval {low:.1%} to {high:.1%})"
+        f"{even.measured_loss:.1%} of {counted(even.facts, 'fact')} (95% interval {low:.1%} to {high:.1%})"
     )
     if even.break_even_loss is None:
         return f"The team's handoffs lose {measured}. The break-even rate needs gold answers on both sides."

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import Finding
 from agenttrace.model.results import FactPath, RunResult
 from agenttrace.model.run import Run
 from agenttrace.reports.edges import edge_rows
 from agenttrace.reports.flow import Arrow, Diagram, diagram
-from agenttrace.reports.formatting import money, plural
+from agenttrace.reports.formatting import money
 
 _VERBS = {
     "handoff-loss": "lost",
@@ -30,7 +31,7 @@ def flow(
     if run.answer_step is not None:
         plain.append(Arrow(run.answer_step.agent, None, ""))
     losses: dict[Ends, tuple[str, str]] = {
-        (edge.sender, edge.receiver): (f"lost {plural(edge.lost_facts, 'fact')}", "")
+        (edge.sender, edge.receiver): (f"lost {counted(edge.lost_facts, 'fact')}", "")
         for edge in result.edges
         if edge.lossy_handoffs
     }

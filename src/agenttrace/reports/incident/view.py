@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from agenttrace.analyzers.facts import follow, needed_paths
 from agenttrace.analyzers.timing import timeline as stretches
 from agenttrace.analyzers.waste import total_waste
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import Evidence, Finding, Suspect
 from agenttrace.model.results import FactPath, Hop, RunResult
 from agenttrace.model.run import Run
 from agenttrace.model.steps import Step
 from agenttrace.reports import wording
 from agenttrace.reports.flow import Diagram
-from agenttrace.reports.formatting import plural
 from agenttrace.reports.incident.anchors import Anchors, Target
 from agenttrace.reports.incident.handoffs import flow
 from agenttrace.reports.incident.messages import Messages, chosen_steps, messages
@@ -108,9 +108,9 @@ def incident(run: Run, result: RunResult, expect: str | None, prefix: str, room:
         "needed fact": len(paths) - len(tracks),
         "step": texts.steps_left_out,
     }
-    left_out = [plural(count, noun) for noun, count in omissions.items() if count]
+    left_out = [counted(count, noun) for noun, count in omissions.items() if count]
     if texts.texts_cut:
-        left_out.append(f"the middle of {plural(texts.texts_cut, 'long message')}")
+        left_out.append(f"the middle of {counted(texts.texts_cut, 'long message')}")
     return Incident(
         prefix=prefix,
         result=result,

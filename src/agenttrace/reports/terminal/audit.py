@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.results import RunResult
 from agenttrace.pipeline.result import Audit
 from agenttrace.reports import wording
 from agenttrace.reports.audit_summary import Problem, headline, period, problems, worst_first
-from agenttrace.reports.formatting import clip, money, plural
+from agenttrace.reports.formatting import clip, money
 from agenttrace.reports.safe_text import terminal_text
 from agenttrace.reports.terminal import parts
 
@@ -66,7 +67,7 @@ def _print_findings(console: Console, runs: Sequence[RunResult]) -> None:
 
 def _extent(problem: Problem) -> str:
     waste = wording.wasted(problem.waste)
-    text = f"In all: {plural(problem.count, 'alarm')} in {plural(len(problem.runs), 'run')}"
+    text = f"In all: {counted(problem.count, 'alarm')} in {counted(len(problem.runs), 'run')}"
     return f"{text}, wasting {waste}." if waste else f"{text}."
 
 

@@ -3,10 +3,11 @@
 from rich.console import Console
 from rich.text import Text
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.results import FactPath, RunResult
 from agenttrace.model.run import Run
 from agenttrace.reports import wording
-from agenttrace.reports.formatting import clip, moment, plural
+from agenttrace.reports.formatting import clip, moment
 from agenttrace.reports.incident.view import MAX_SUSPECTS, expected_path, hop_pieces, summary, telling_hops
 from agenttrace.reports.safe_text import terminal_text
 from agenttrace.reports.terminal import parts
@@ -62,7 +63,7 @@ def _print_path(console: Console, path: FactPath) -> None:
         if hop.quote and not (position and hop.quote == hops[position - 1].quote):
             parts.print_quote(console, "", hop_pieces(hop), depth=2)
         if position == 0 and len(hops) < len(path.hops):
-            parts.indented(console, f"… {plural(len(path.hops) - len(hops), 'hop')} left out", "dim")
+            parts.indented(console, f"… {counted(len(path.hops) - len(hops), 'hop')} left out", "dim")
 
 
 def _print_suspects(console: Console, result: RunResult, title: str, note: str) -> None:

@@ -7,12 +7,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from agenttrace.analyzers.wording import counted
 from agenttrace.model.findings import Finding
 from agenttrace.model.results import RunResult, Totals
 from agenttrace.reports import wording
 from agenttrace.reports.audit_summary import gaps
 from agenttrace.reports.edges import edge_rows, lossiest_first
-from agenttrace.reports.formatting import clip, compact, money, number, percent, plural, share
+from agenttrace.reports.formatting import clip, compact, money, number, percent, share
 from agenttrace.reports.quotes import Piece, quotes
 from agenttrace.reports.safe_text import terminal_text
 from agenttrace.reports.spending import spending
@@ -74,9 +75,9 @@ def print_more(console: Console, count: int) -> None:
 
 
 def spend_line(totals: Totals) -> str:
-    amounts = [plural(totals.llm_calls, "model call"), plural(totals.tool_calls, "tool call")]
+    amounts = [counted(totals.llm_calls, "model call"), counted(totals.tool_calls, "tool call")]
     if totals.errors:
-        amounts.append(plural(totals.errors, "error"))
+        amounts.append(counted(totals.errors, "error"))
     amounts.append("tokens unknown" if totals.tokens is None else f"{compact(totals.tokens)} tokens")
     if totals.cost_usd is None:
         amounts.append("cost unknown")
@@ -178,8 +179,8 @@ def print_gaps(console: Console, runs: Sequence[RunResult]) -> None:
         return
     heading(console, "Not checked")
     for gap in found[:MAX_GAPS]:
-        names = ", ".join(gap.rules) if len(gap.rules) <= 3 else plural(len(gap.rules), "rule")
-        scope = f" in {plural(gap.runs, 'run')}" if len(runs) > 1 else ""
+        names = ", ".join(gap.rules) if len(gap.rules) <= 3 else counted(len(gap.rules), "rule")
+        scope = f" in {counted(gap.runs, 'run')}" if len(runs) > 1 else ""
         indented(
             console, terminal_text(f"{names}{scope}: ", "dim") + terminal_text(wording.sentence(gap.reason))
         )

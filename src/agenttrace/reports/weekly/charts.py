@@ -7,7 +7,8 @@ from datetime import date
 from typing import NamedTuple
 
 from agenttrace.analyzers.trends.figures import Figures
-from agenttrace.reports.formatting import compact, plural, round_up
+from agenttrace.analyzers.wording import counted
+from agenttrace.reports.formatting import compact, round_up
 from agenttrace.reports.weekly import dates, headline
 from agenttrace.reports.weekly.report import Report
 
@@ -89,4 +90,4 @@ def _dollar_tick(usd: float) -> str:
 
 
 def _outcome(figures: Figures) -> str:
-    return f"{plural(figures.runs or 0, 'run')}, {figures.failed_runs:,} failed"
+    return f"{counted(figures.runs or 0, 'run')}, {figures.failed_runs:,} failed"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from agenttrace.analyzers.trends.cost_change import CostChange
 from agenttrace.analyzers.trends.figures import Figures, failure_rates_differ
 from agenttrace.analyzers.trends.periods import week_name
-from agenttrace.analyzers.wording import listed
-from agenttrace.reports.formatting import compact, money, number, percent, plural
+from agenttrace.analyzers.wording import counted, listed
+from agenttrace.reports.formatting import compact, money, number, percent
 from agenttrace.reports.weekly import dates
 from agenttrace.reports.weekly.report import Report
 
@@ -138,7 +138,7 @@ def parts(change: CostChange) -> list[Part]:
 
     sides = (before, now)
     rows = {
-        "Volume": [plural(side.runs, "run") for side in sides],
+        "Volume": [counted(side.runs, "run") for side in sides],
         "Tokens per run": [compact(side.tokens_per_run) for side in sides],
         "Price": [f"{money(side.usd_per_token * 1e6)}/M tokens" for side in sides],
         "Spend": [dollars(end) for end in ends],
@@ -214,7 +214,7 @@ def _cause(change: CostChange | None) -> str:
 
 def _failure_sentence(report: Report) -> str:
     now, before = report.trend.now.figures, report.trend.before.figures
-    runs = plural(now.runs or 0, "run")
+    runs = counted(now.runs or 0, "run")
     if now.failed_runs:
         text = f"{now.failed_runs:,} of {runs} failed ({rate(now.failure_rate)})"
     else:

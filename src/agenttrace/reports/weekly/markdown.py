@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from agenttrace.analyzers.trends.breakdowns import Breakdown
 from agenttrace.analyzers.trends.problems import Problem
-from agenttrace.reports.formatting import clip, compact, percent, plural
+from agenttrace.analyzers.wording import counted
+from agenttrace.reports.formatting import clip, compact, percent
 from agenttrace.reports.safe_text import defused
 from agenttrace.reports.weekly import headline, sentences
 from agenttrace.reports.weekly.report import FIX_FIRST, Report
@@ -111,7 +112,7 @@ def _health(report: Report) -> Iterator[str]:
         ]
         yield f"Handoffs that lost a fact: {_first(items)}"
     elif checked := sum(edge.handoffs for edge, _ in report.edges):
-        yield f"No needed fact was lost in {plural(checked, 'checked handoff')}."
+        yield f"No needed fact was lost in {counted(checked, 'checked handoff')}."
     if uses := report.trend.budgets:
         items = [
             f"{sentences.BUDGET_OWNERS[use.scope]} {_code(use.name)} {percent(use.utilisation)}"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from agenttrace.analyzers.engine import all_rules
 from agenttrace.analyzers.trends.anomalies import MIN_DAYS, Anomaly
 from agenttrace.analyzers.trends.problems import RUN_ERROR, Problem
-from agenttrace.analyzers.wording import listed
+from agenttrace.analyzers.wording import counted, listed
 from agenttrace.model.mast import MODES
 from agenttrace.reports import wording
-from agenttrace.reports.formatting import compact, duration, percent, plural, share
+from agenttrace.reports.formatting import compact, duration, percent, share
 from agenttrace.reports.weekly import dates
 from agenttrace.reports.weekly.headline import Quoter, alike_priced, amount, unit
 from agenttrace.reports.weekly.report import Report
@@ -29,11 +29,11 @@ def warnings(report: Report) -> list[str]:
         )
     if report.trend.untimed_runs:
         found.append(
-            f"Left out: {plural(report.trend.untimed_runs, 'run')} with no timestamps. "
+            f"Left out: {counted(report.trend.untimed_runs, 'run')} with no timestamps. "
             "`agenttrace audit` covers such runs."
         )
     if report.skipped:
-        found.append(f"Left out: {plural(report.skipped, 'piece')} of input that could not be read.")
+        found.append(f"Left out: {counted(report.skipped, 'piece')} of input that could not be read.")
     return found
 
 
@@ -58,7 +58,7 @@ def _period_warnings(report: Report) -> Iterator[str]:
 def _cost_warnings(report: Report) -> Iterator[str]:
     now, before, name = report.trend.now, report.trend.before, unit(report)
     counts = [
-        f"{side.figures.unpriced_calls:,} of {plural(side.figures.llm_calls, 'model call')} {when}"
+        f"{side.figures.unpriced_calls:,} of {counted(side.figures.llm_calls, 'model call')} {when}"
         for side, when in ((now, f"this {name}"), (before, f"the {name} before"))
         if side.figures.unpriced_calls
     ]
@@ -78,7 +78,7 @@ def problem_title(problem: Problem) -> str:
 
 def extent(report: Report, problem: Problem) -> str:
     """Such as "6 runs (5%), up from 1"."""
-    text = f"{plural(problem.runs, 'run')} ({percent(problem.runs / report.trend.now.runs)})"
+    text = f"{counted(problem.runs, 'run')} ({percent(problem.runs / report.trend.now.runs)})"
     if not report.comparable:
         return text
     if not problem.runs_before:
@@ -99,7 +99,7 @@ def unexplained(report: Report) -> str:
     """The failures that no listed problem accounts for. A command to see one follows it."""
     if not (count := report.trend.now.outcomes.unexplained):
         return ""
-    return f"{plural(count, 'run')} failed by score with no alarm to say why. The latest:"
+    return f"{counted(count, 'run')} failed by score with no alarm to say why. The latest:"
 
 
 def where(problem: Problem, quote: Quoter) -> str:
@@ -123,7 +123,7 @@ def anomaly(item: Anomaly, quote: Quoter) -> str:
     return (
         f"{quote(item.agent)} used {compact(item.tokens)} tokens on {dates.day(item.day)}, "
         f"{item.tokens / item.usual_tokens:,.1f} times its usual {compact(item.usual_tokens)}, "
-        f"in {plural(item.runs, 'run')} (usually {round(item.usual_runs):,})."
+        f"in {counted(item.runs, 'run')} (usually {round(item.usual_runs):,})."
     )
 
 
@@ -175,18 +175,18 @@ def how_failed(report: Report) -> str:
     ways = []
     if outcomes.scored:
         ways.append(
-            f"Of {plural(outcomes.scored, 'run')} with a score, "
+            f"Of {counted(outcomes.scored, 'run')} with a score, "
             f"{_count(outcomes.by_score)} fell below the pass mark."
         )
     if runs > outcomes.scored:
         ways.append(
-            f"Of {plural(runs - outcomes.scored, 'run')} with no score, "
+            f"Of {counted(runs - outcomes.scored, 'run')} with no score, "
             f"{_count(outcomes.by_error)} ended in an error "
             f"and {_count(outcomes.by_alarm)} raised an alarm; either counts as failing."
         )
     if outcomes.unproven:
         ways.append(
-            f"The successes include {plural(outcomes.unproven, 'run')} with no score and too little "
+            f"The successes include {counted(outcomes.unproven, 'run')} with no score and too little "
             "recorded to check, so the true failure rate may be higher."
         )
     if outcomes.failed_cost_usd is not None:
@@ -201,17 +201,17 @@ def _count(number: int) -> str:
 def unpriced(report: Report, quote: Quoter) -> str:
     now = report.trend.now
     blind = now.coverage.without_calls
-    ending = f" No model call was recorded in {plural(blind, 'run')}." if blind else ""
+    ending = f" No model call was recorded in {counted(blind, 'run')}." if blind else ""
     if not (count := now.figures.unpriced_calls):
         return f"Every recorded model call was priced.{ending}" if now.figures.llm_calls else ending.strip()
     rows = [row for row in report.trend.breakdowns["model"].rows if row.now.unpriced_calls]
     rows.sort(key=lambda row: -row.now.unpriced_calls)
     models = listed(f"{quote(row.name or NOT_RECORDED)} ({row.now.unpriced_calls:,})" for row in rows)
-    return f"{plural(count, 'call')} had no price or no token count{': ' if models else ''}{models}.{ending}"
+    return f"{counted(count, 'call')} had no price or no token count{': ' if models else ''}{models}.{ending}"
 
 
 def unchecked(report: Report) -> str:
     if not (count := report.trend.now.coverage.not_fully_checked):
         return "Every rule could check every run."
-    runs = plural(report.trend.now.runs, "run")
+    runs = counted(report.trend.now.runs, "run")
     return f"In {count:,} of {runs}, at least one rule had too little to go on."
