@@ -75,7 +75,7 @@ def test_the_support_desk_costs_more_after_the_release(demo):
 
 @pytest.mark.parametrize("today", [date(2027, 1, 4), date(2027, 1, 10)])
 def test_it_covers_every_day_of_the_last_two_full_iso_weeks(today):
-    days = {scene.start.date().isocalendar() for scene in story.scenes(today)}
+    days = {tuple(scene.start.date().isocalendar()) for scene in story.scenes(today)}
     assert days == {(2026, week, day) for week in (52, 53) for day in range(1, 8)}
 
 
