@@ -98,11 +98,13 @@ def test_a_proxy_in_the_environment_is_not_used(short_story, server, monkeypatch
 def test_an_audit_says_when_the_demo_is_mixed_with_real_runs_and_how_to_undo_it(short_story):
     record.record(".agenttrace", date(2026, 3, 4))
     assert "the demo" not in agenttrace("audit").stdout
+    assert "the demo" not in agenttrace("report", "--since", "2026-02-16").stdout
     trace = Trace(start=datetime(2026, 3, 4, tzinfo=UTC).timestamp())
     with trace.agent("mine", "Hello?") as agent:
         agent.say("Hello.")
     open_store(".agenttrace").write(trace_request_from_json(json.dumps(otlp_json(trace.spans)).encode()))
 
+    assert "mix your runs with the demo's" in agenttrace("report", "--since", "2026-02-16").stdout
     said = " ".join(agenttrace("audit").stdout.split())
     assert "mix your runs with 6 that the demo made up" in said
     assert agenttrace(*re.search(r"prune --older-than \S+", said)[0].split()).exit_code == 0

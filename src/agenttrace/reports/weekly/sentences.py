@@ -21,6 +21,11 @@ NOT_RECORDED = "(not recorded)"
 def warnings(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
     found = list(report.notes)
+    models = report.trend.breakdowns["model"].rows
+    if len({row.name.endswith(wording.DEMO_MODEL_SUFFIX) for row in models}) > 1:
+        found.append(
+            "These figures mix your runs with the demo's. `agenttrace audit` says how to remove those."
+        )
     if runs := report.trend.now.runs:
         seen = report.trend.now.coverage
         found += [*_period_warnings(report), *_cost_warnings(report)]
