@@ -61,7 +61,20 @@ class TestIgnored:
         assert found(worked(*calls, reply="I have emailed the customer."), self.rule).severity == "info"
 
     def test_a_value_made_up_after_every_read_failed(self):
-        finding = found(worked(("get_order", DOWN), reply="The total was $84.50."), self.rule)
+        trace = worked(("get_order", DOWN), reply="The total was $84.50.")
+        finding = found(trace, self.rule)
+        assert (finding.severity, finding.evidence[1].mark) == ("info", "$84.50")
+        assert [alarm.rule for alarm in trace.result().alarms] == ["unsupported-claim"]
+
+    def test_a_value_that_only_another_agent_had_read(self):
+        trace = Trace()
+        with trace.agent("billing", "Look up invoice B-77.") as billing:
+            billing.tool("get_invoice", {}, "The total was $84.50.")
+            billing.say("It is paid.")
+        with trace.agent("clerk", "Sort out order A-1042.") as clerk:
+            clerk.tool("get_order", {}, "", error="Service unavailable")
+            clerk.say("The total was $84.50.")
+        finding = found(trace, self.rule)
         assert (finding.severity, finding.evidence[1].mark) == ("warning", "$84.50")
 
     @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ from agenttrace.analyzers.discourse.acts import ADMITS_TROUBLE
 from agenttrace.analyzers.discourse.outcomes import outcomes
 from agenttrace.analyzers.discourse.sourcing import unsourced_answer
 from agenttrace.analyzers.discourse.text import Cue, Passage
+from agenttrace.analyzers.facts.appeals import made_up_at
 from agenttrace.analyzers.facts.stages import read
 from agenttrace.analyzers.facts.words import terms
 from agenttrace.analyzers.rule import Outcomes, rule
@@ -30,7 +31,8 @@ def tool_error_ignored(run: Run) -> Outcomes:
 
     Two cases are alarms. A tool that changes something failed and was never made to work, and the reply says
     that the work is done. Or every tool call of the turn failed, and the reply states a value that the agent
-    was never given. Where the reply only keeps quiet about the failure, the finding is `info`.
+    was never given. Where the reply only keeps quiet about the failure, or `unsupported-claim` reports the
+    value, the finding is `info`.
 
     Stays silent on a retry or another tool that worked, on a reply that admits to any trouble, and on a
     final answer that `missing-verification` reports as having no source.
@@ -62,7 +64,7 @@ def tool_error_ignored(run: Run) -> Outcomes:
                 reply,
                 f"{call.name} failed, and {turn.agent} {consequence} without mentioning it.",
                 fix="Tell the agent to report a failed tool call, or raise the error in code.",
-                severity="warning" if is_alarm else "info",
+                severity="warning" if is_alarm and not (mark and reply in made_up_at(run)) else "info",
                 evidence=[
                     Evidence.of(call, results[call].line or call.name, "tool result"),
                     Evidence.of(reply, turn.reply, "reply", mark),
