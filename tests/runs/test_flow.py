@@ -184,6 +184,24 @@ def test_agents_that_no_span_names_are_told_apart_by_their_system_prompts():
     assert edges(trace.run()) == [("timetable clerk", "售票员", "reply")]
 
 
+@pytest.mark.parametrize(
+    ("second_system", "second_prompt", "is_doubtful"),
+    [
+        ("You handle fares.", TIMES, True),
+        ("You handle times. It is 09:01.", QUESTION, False),
+        ("You handle times.", TIMES, False),
+    ],
+)
+def test_unnamed_calls_that_may_be_a_team_do_not_pass_as_checked(second_system, second_prompt, is_doubtful):
+    trace = Trace()
+    for system, prompt in [("You handle times.", QUESTION), (second_system, second_prompt)]:
+        with trace.agent("unused", prompt, system=system) as agent:
+            agent.say(FARES)
+        agent.span.attributes = {}
+    reasons = [gap.reason for gap in trace.result().not_checked if gap.rule == "handoff-loss"]
+    assert any("count as one agent" in reason for reason in reasons) == is_doubtful
+
+
 def test_only_what_is_new_in_a_prompt_is_listed():
     trace = Trace()
     with trace.agent("solo", QUESTION) as solo:

@@ -127,6 +127,16 @@ def _set_agents(run: Run, team: Team) -> None:
         for call in team.conversation(turn):
             if not agent.instructions and call.inputs and call.inputs[0].role == "system":
                 agent.instructions = call.inputs[0].text
+        if team.scope_of[turn].node.agent is None:
+            agent.may_be_several |= _holds_several_conversations(team.conversation(turn))
+
+
+def _holds_several_conversations(calls: list[ModelCall]) -> bool:
+    """One agent's instructions may change as it goes, but its task stays."""
+    openings = {
+        tuple(call.inputs[:2]) for call in calls if call.inputs[1:2] and call.inputs[0].role == "system"
+    }
+    return all(len(set(messages)) > 1 for messages in zip(*openings, strict=True)) and bool(openings)
 
 
 def _set_labels(run: Run, nodes: list[Node]) -> None:

@@ -21,6 +21,8 @@ class Agent:
     role_declared: bool = False
     instructions: str = ""
     """Its system prompt."""
+    may_be_several: bool = False
+    """True where no span names it, and its calls belong to conversations with different instructions."""
 
 
 @dataclass(slots=True, eq=False)

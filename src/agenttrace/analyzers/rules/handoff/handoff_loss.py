@@ -5,6 +5,11 @@ from agenttrace.analyzers.rule import Outcomes, rule
 from agenttrace.model.findings import Evidence, Finding, NotChecked, excerpt
 from agenttrace.model.run import Run
 
+_UNNAMED_AGENTS = NotChecked(
+    "model calls with different instructions are under no agent's span, so they count as one agent; "
+    "install the framework's instrumentor, or mark each agent with `@agenttrace.agent`"
+)
+
 
 @rule("handoff", mast="2.4", needs=("content",))
 def handoff_loss(run: Run) -> Outcomes:
@@ -21,6 +26,8 @@ def handoff_loss(run: Run) -> Outcomes:
     Cannot see a need that shares no word with the source, where several values could answer it.
     """
     final = next((stage for stage in stages(run) if stage.is_final), None)
+    if any(agent.may_be_several for agent in run.agents.values()):
+        yield _UNNAMED_AGENTS
     for handoff in run.handoffs:
         if handoff.kind == "reply" and handoff.gap:
             yield NotChecked(handoff.gap)
