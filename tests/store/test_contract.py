@@ -183,6 +183,18 @@ def test_the_key_is_that_of_the_earliest_span_with_one(store, monkeypatch, cache
     assert bool(store.cache.names()) == cached
 
 
+def test_a_files_cached_index_follows_late_spans_and_survives_damage(store, monkeypatch):
+    store.write(traces_request(span(1, 1, MIDNIGHT), span(2, 1, MIDNIGHT)))
+    plain = store.index()
+    monkeypatch.setattr(keys, "WORTH_CACHING_BYTES", 0)
+    assert store.index() == store.index() == plain
+    (name,) = store.cache.names()
+    store.cache.put(name, store.cache.get(name).replace(trace_id(1).encode(), trace_id(3).encode()))
+    assert store.index() == plain
+    store.write(traces_request(span(1, 2, MIDNIGHT + 1)))
+    assert [indexed(store)[trace_id(n)]["spans"] for n in (1, 2)] == [2, 1]
+
+
 def test_a_large_window_is_indexed_by_ranges_of_ids_to_the_same_result(store, monkeypatch):
     store.write(
         traces_request(*(span(t, n, MIDNIGHT + n - 2, {"k": t}) for t in range(1, 40) for n in (1, 2)))

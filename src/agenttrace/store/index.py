@@ -1,16 +1,22 @@
-"""One row for each trace, from the narrow columns alone."""
+"""One row for each trace, from the narrow columns alone.
+
+Most traces lie in one file, and a file never changes, so a large file's rows of the index are cached.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from xxhash import xxh3_64_digest, xxh3_64_hexdigest
 
+from agenttrace.store import keys
 from agenttrace.store.backends import Backend
-from agenttrace.store.keys import key_column
+from agenttrace.store.cache import Cache
 from agenttrace.store.layout import DAY_NS, LOGS, SPANS, Signal, day_name, list_parts
-from agenttrace.store.parquet import Reader, scan
+from agenttrace.store.parquet import Group, Reader, scan, slices
 
 SCHEMA = pa.schema(
     {
@@ -32,69 +38,106 @@ _COLUMNS = {
 }
 _LATEST = 2**63 - 1
 ROWS_AT_ONCE = 400_000
-"""More than this is indexed a range of trace ids at a time, which bounds the memory."""
+"""Traces that lie in several files are indexed this many spans at a time, which bounds the memory."""
+_CACHE_FOLDER = "index-1"
+"""Give it another name when a column or its meaning changes."""
 
 
 def build_index(backend: Backend, since_ns: int | None, until_ns: int | None, key: str | None) -> pa.Table:
     first, last = max(since_ns or 0, 0), _LATEST if until_ns is None else min(until_ns - 1, _LATEST)
     if first > last:
         return SCHEMA.empty_table()
-    parts = list_parts(backend, SPANS)
-    window = day_name(first // DAY_NS), day_name(last // DAY_NS)
-    days = {part.day for part in parts if window[0] <= part.day <= window[1]}
-    other_days = {part.day for part in parts} - days
-    tables = [SCHEMA.empty_table()]
-    for prefix in _prefixes(sum(scan(backend, SPANS, days, lambda reader: reader.rows))):
-        rows = _rows(backend, SPANS, days, prefix, None, key)
-        if not rows:
-            continue
-        spans = pa.concat_tables(rows)
-        start = spans["start_ns"]
-        ids = pc.unique(
-            spans["trace_id"].filter(pc.and_(pc.greater_equal(start, first), pc.less_equal(start, last)))
-        )
-        if len(ids):
-            rows = [spans.filter(pc.is_in(spans["trace_id"], ids))]
-            rows += _rows(backend, SPANS, other_days, prefix, ids, key)
-            rows += _rows(backend, LOGS, None, prefix, ids, None)
-            tables.append(_summarize(pa.concat_tables(rows, promote_options="default")))
-    return pa.concat_tables(tables).combine_chunks()
+    stored = {part.day for part in list_parts(backend, SPANS)}
+    days = {day for day in stored if day_name(first // DAY_NS) <= day <= day_name(last // DAY_NS)}
+    by_file = _stacked(scan(backend, SPANS, days, lambda reader: _of_file(reader, key)))
+    ids, start = by_file["trace_id"], by_file["start_ns"]
+    if not len(ids):
+        return by_file
+    # One that began before the window may or may not have a span in it.
+    unsure = pc.or_(pc.is_in(ids, _scattered(backend, ids, stored - days)), pc.less(start, first))
+    tables = [by_file.filter(pc.and_not(pc.less_equal(start, last), unsure))]
+
+    rest = by_file.filter(unsure).group_by("trace_id", use_threads=False).aggregate([("spans", "sum")])
+    rest = rest.sort_by("trace_id")
+    for part in slices(rest["spans_sum"].to_pylist(), ROWS_AT_ONCE):
+        tables += _from_all_rows(backend, rest["trace_id"][part], first, last, key)
+    return _stacked(tables).sort_by("trace_id").combine_chunks()
 
 
-def _prefixes(rows: int) -> Iterator[str]:
-    digits = 0
-    while rows > ROWS_AT_ONCE * 16**digits:
-        digits += 1
-    return map("".join, product("0123456789abcdef", repeat=digits))
+def _stacked(tables: Iterable[pa.Table]) -> pa.Table:
+    return pa.concat_tables([SCHEMA.empty_table(), *tables])
 
 
-def _rows(
-    backend: Backend,
-    signal: Signal,
-    days: set[str] | None,
-    prefix: str,
-    ids: pa.Array | None,
-    key: str | None,
+def _of_file(reader: Reader, key: str | None) -> pa.Table:
+    """The index, were there no other file."""
+    part, cache = reader.part, Cache(reader.backend)
+    if part.raw_bytes < keys.WORTH_CACHING_BYTES:
+        return _summarize(_rows(reader, SPANS, reader.groups, key))
+    folder = f"{_CACHE_FOLDER}/{xxh3_64_hexdigest((key or '').encode())}"
+    name = f"{folder}/day={part.day}/{PurePosixPath(part.path).stem}"
+    with suppress(OSError):
+        kept = cache.get(name) or b""
+        if kept[:8] == xxh3_64_digest(kept[8:]):
+            return pa.ipc.open_stream(kept[8:]).read_all()
+    table, sink = _summarize(_rows(reader, SPANS, reader.groups, key)), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, SCHEMA) as writer:
+        writer.write_table(table)
+    data = sink.getvalue().to_pybytes()
+    # The store may be read-only.
+    with suppress(OSError):
+        cache.put(name, xxh3_64_digest(data) + data)
+    return table
+
+
+def _scattered(backend: Backend, ids: pa.ChunkedArray, other_days: set[str]) -> pa.Array:
+    """Those that are in several files, or have log records. `ids` names each once for every file."""
+    counts = pc.value_counts(ids)
+
+    def own_ids(reader: Reader) -> pa.Array:
+        return pc.unique(reader.read(reader.groups, ["trace_id"])["trace_id"])
+
+    elsewhere = [*scan(backend, SPANS, other_days, own_ids), *scan(backend, LOGS, None, own_ids)]
+    return pa.concat_arrays(
+        [counts.field("values").filter(pc.greater(counts.field("counts"), 1)), *elsewhere]
+    )
+
+
+def _from_all_rows(
+    backend: Backend, ids: pa.ChunkedArray, first: int, last: int, key: str | None
 ) -> list[pa.Table]:
-    wanted = None if ids is None else set(ids.to_pylist())
+    """For those of the sorted `ids` that have a span in the window."""
+    wanted = ids.to_pylist()
+    known = set(wanted)
 
-    def read(reader: Reader) -> pa.Table | None:
-        groups = [group for group in reader.groups if group.may_hold_prefix(prefix)]
-        # Most files of other days have none of the traces, and one column is enough to tell.
-        if wanted and wanted.isdisjoint(pc.unique(reader.read(groups, ["trace_id"])[0]).to_pylist()):
-            return None
-        table = reader.read(groups, _COLUMNS[signal])
-        table = table.append_column("day", pa.repeat(reader.part.day, len(table)))
-        if signal is SPANS:
-            # A start of zero means that none was recorded.
-            start = pc.if_else(pc.equal(table["start_ns"], 0), table["end_ns"], table["start_ns"])
-            table = table.drop_columns("start_ns").append_column("start_ns", start)
-            keys = key_column(reader, groups, key) if key else pa.nulls(len(table), pa.string())
-            table = table.append_column("key", keys)
-        keep = pc.starts_with(table["trace_id"], prefix) if ids is None else pc.is_in(table["trace_id"], ids)
-        return table.filter(keep)
+    def rows_of(signal: Signal) -> list[pa.Table]:
+        def read(reader: Reader) -> pa.Table | None:
+            groups = [group for group in reader.groups if group.among(wanted)]
+            # Most files have none of the traces, and one column is enough to tell.
+            if known.isdisjoint(pc.unique(reader.read(groups, ["trace_id"])[0]).to_pylist()):
+                return None
+            table = _rows(reader, signal, groups, key)
+            return table.filter(pc.is_in(table["trace_id"], ids))
 
-    return [table for table in scan(backend, signal, days, read) if table]
+        return [table for table in scan(backend, signal, None, read) if table]
+
+    if not (spans := rows_of(SPANS)):
+        return []
+    rows = pa.concat_tables([*spans, *rows_of(LOGS)], promote_options="default")
+    inside = pc.and_(pc.greater_equal(rows["start_ns"], first), pc.less_equal(rows["start_ns"], last))
+    rows = rows.filter(pc.is_in(rows["trace_id"], pc.unique(rows["trace_id"].filter(inside))))
+    return [_summarize(rows)] if rows else []
+
+
+def _rows(reader: Reader, signal: Signal, groups: Sequence[Group], key: str | None) -> pa.Table:
+    table = reader.read(groups, _COLUMNS[signal])
+    table = table.append_column("day", pa.repeat(reader.part.day, len(table)))
+    if signal is SPANS:
+        # A start of zero means that none was recorded.
+        start = pc.if_else(pc.equal(table["start_ns"], 0), table["end_ns"], table["start_ns"])
+        table = table.drop_columns("start_ns").append_column("start_ns", start)
+        values = keys.key_column(reader, groups, key) if key else pa.nulls(len(table), pa.string())
+        table = table.append_column("key", values)
+    return table
 
 
 def _summarize(rows: pa.Table) -> pa.Table:
