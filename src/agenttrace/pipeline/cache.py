@@ -39,6 +39,7 @@ def code_version() -> str:
     """Changes whenever a result could: with our code, a user's rule, or a library such as the price list."""
     package = Path(agenttrace.__file__).parent
     files = [path for folder in _SOURCE_FOLDERS for path in sorted((package / folder).rglob("*.py"))]
+    files += [package / "patterns.py", package / "settings.py"]
     custom = [rule for rule in all_rules().values() if rule.family == "custom"]
     plugins = entry_points(group=ENTRY_POINT_GROUP)
     # A rule that another package has wrapped, as `functools.partial` does, says that it is from there.
