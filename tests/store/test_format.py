@@ -25,7 +25,8 @@ from agenttrace.otlp import (
     spans_from_request,
     trace_request_from_json,
 )
-from agenttrace.store import open_store
+from agenttrace.store import encode, open_store, parquet
+from agenttrace.store.layout import SPANS
 
 from support.requests import DAY, MIDNIGHT, everything, log, logs_request, pairs, span, traces_request, value
 
@@ -191,3 +192,14 @@ def test_an_impossible_location_is_a_clear_error(location, message):
     Path("file").touch()
     with pytest.raises(AgentTraceError, match=message):
         open_store(location, create=True)
+
+
+def test_long_values_make_the_same_file_as_short_ones(monkeypatch):
+    spans = [
+        span(1, n, attributes={"k": "世" * n} if n > 1 else None, events=[{"name": "e"}] * (n % 2))
+        for n in range(1, 9)
+    ]
+    [rows] = encode(traces_request(*spans)).rows.values()
+    copied = parquet.file_of(SPANS, rows)
+    monkeypatch.setattr(parquet, "_WORTH_A_VIEW_BYTES", 0)
+    assert parquet.file_of(SPANS, rows) == copied

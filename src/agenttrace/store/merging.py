@@ -36,7 +36,7 @@ class Merge:
 
     def finish(self) -> tuple[bytes | pa.Buffer, int]:
         """The file, and the size of its rows."""
-        data = serialize(self._signal, self._sorted_groups(), THOROUGH_ZSTD)
+        data = serialize(self._signal.schema, self._sorted_groups(), THOROUGH_ZSTD)
         return with_groups(data.to_pybytes(), self._copied) if self._copied else data, self._raw_bytes
 
     def _copy(self, reader: Reader, groups: Sequence[Group]) -> set[int]:

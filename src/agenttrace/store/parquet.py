@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, groupby
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from agenttrace.model.errors import AgentTraceError
+from agenttrace.store.arrays import column
 from agenttrace.store.backends import Backend
 from agenttrace.store.layout import Part, Signal, list_parts
 
 T = TypeVar("T")
 
 ROW_GROUP_BYTES = 2 * 2**20
-QUICK_ZSTD = -20
+_QUICK_ZSTD = -20
 """For a first write. It still finds repeated history, and passes quickly over the rest."""
 THOROUGH_ZSTD = 1
 # Starting zstd costs more than it can save on these.
@@ -33,6 +34,9 @@ _UNCOMPRESSED = {
     "digest",
     "linked_traces",
 }
+_JSON = ("attributes", "events", "body")
+_WORTH_A_VIEW_BYTES = 8192
+"""Longer values are cheaper to point at than to copy. The file is the same either way."""
 _FEW_VALUES = ["trace_id", "name", "status_code", "linked_traces", "resource", "scope", "otlp_origin"]
 _WITH_STATISTICS = ["trace_id", "start_ns", "end_ns", "time_ns", "linked_traces"]
 
@@ -41,12 +45,12 @@ class DamagedFile(AgentTraceError):
     pass
 
 
-def serialize(signal: Signal, groups: Iterable[pa.Table], zstd_level: int) -> pa.Buffer:
+def serialize(schema: pa.Schema, groups: Iterable[pa.Table], zstd_level: int) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    compressed = [name for name in signal.schema.names if name not in _UNCOMPRESSED]
+    compressed = [name for name in schema.names if name not in _UNCOMPRESSED]
     with pq.ParquetWriter(
         sink,
-        signal.schema,
+        schema,
         compression=dict.fromkeys(compressed, "zstd"),
         compression_level=dict.fromkeys(compressed, zstd_level),
         use_dictionary=_FEW_VALUES,
@@ -58,6 +62,24 @@ def serialize(signal: Signal, groups: Iterable[pa.Table], zstd_level: int) -> pa
         for group in groups:
             writer.write_table(group)
     return sink.getvalue()
+
+
+def file_of(signal: Signal, rows: Sequence[Sequence[Any]]) -> pa.Buffer:
+    """A first write of rows that are sorted by trace id."""
+    columns = dict(zip(signal.schema.names, zip(*rows, strict=True), strict=True))
+    schema = pa.schema(
+        field.with_type(pa.string_view())
+        if field.name in _JSON and sum(map(len, columns[field.name])) > len(rows) * _WORTH_A_VIEW_BYTES
+        else field
+        for field in signal.schema
+    )
+    kinds = schema.types
+
+    def row_group(part: slice) -> pa.Table:
+        arrays = map(column, (values[part] for values in columns.values()), kinds)
+        return pa.Table.from_arrays(list(arrays), schema=schema)
+
+    return serialize(schema, map(row_group, row_groups(columns["trace_id"], columns["size"])), _QUICK_ZSTD)
 
 
 def slices(sizes: Sequence[int], enough: int) -> Iterator[slice]:

@@ -19,7 +19,6 @@ import pyarrow as pa
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.model.spans import Telemetry
 from agenttrace.store import queries
-from agenttrace.store.arrays import column
 from agenttrace.store.backends import Backend, Disk, backend_for
 from agenttrace.store.cache import Cache, first_day
 from agenttrace.store.compaction import FAN_IN, FULL_BYTES, Compactor
@@ -36,7 +35,7 @@ from agenttrace.store.layout import (
     list_parts,
     part_path,
 )
-from agenttrace.store.parquet import QUICK_ZSTD, row_groups, serialize, slices
+from agenttrace.store.parquet import file_of, slices
 from agenttrace.store.records import logs_of, spans_of
 from agenttrace.store.rows import SIZE, Batch, Request, Row, encode
 
@@ -94,7 +93,7 @@ class Store:
             sizes = [row[SIZE] for row in rows]
             for file in slices(sizes, FULL_BYTES):
                 path = part_path(signal, day, 0, self._writer, sum(sizes[file]))
-                self._backend.put(path, _file_of(signal, rows[file], sizes[file]))
+                self._backend.put(path, file_of(signal, rows[file]))
             self._recent_days.add(day)
 
     def _take_recent_days(self) -> set[str]:
@@ -198,14 +197,6 @@ def open_store(location: str | os.PathLike[str], create: bool = False) -> Store:
         )
     _check_format(location, marker)
     return Store(location, backend)
-
-
-def _file_of(signal: Signal, rows: list[Row], sizes: list[int]) -> pa.Buffer:
-    def row_group(part: slice) -> pa.Table:
-        columns = map(column, zip(*rows[part], strict=True), signal.schema.types)
-        return pa.Table.from_arrays(list(columns), schema=signal.schema)
-
-    return serialize(signal, map(row_group, row_groups([row[0] for row in rows], sizes)), QUICK_ZSTD)
 
 
 @lru_cache(maxsize=8)
