@@ -54,6 +54,14 @@ def test_large_traces_are_merged_without_being_unpacked(store, monkeypatch):
     assert (everything(store), store.index()) == before
 
 
+def test_a_group_that_will_be_copied_is_compressed_well_at_once(monkeypatch):
+    said = " ".join(str(number * 7919 % 100_003) for number in range(2000))
+    [rows] = encode(traces_request(span(1, attributes={"said": said}))).rows.values()
+    as_large = parquet.file_of(SPANS, rows)
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 10**6)
+    assert len(as_large) < 0.7 * len(parquet.file_of(SPANS, rows))
+
+
 def test_other_readers_take_a_file_of_copied_groups():
     store = open_store("store", create=True)
     add_large_traces(store)

@@ -2,8 +2,7 @@
 
 redactor = Redactor.from_env()
 redactor.text(prompt)
-if redactor.may_change(body):  # the serialised protobuf
-    redact_request(request, redactor)
+redact_request(request, redactor)
 """
 
 from agenttrace.redaction.protobuf import redact_request

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 ROW_GROUP_BYTES = 2 * 2**20
 _QUICK_ZSTD = -20
-"""For a first write. It still finds repeated history, and passes quickly over the rest."""
+"""For rows that a merge will compress again. It finds repeated history, and passes over the rest."""
 THOROUGH_ZSTD = 1
 # Starting zstd costs more than it can save on these.
 _UNCOMPRESSED = {
@@ -79,7 +79,10 @@ def file_of(signal: Signal, rows: Sequence[Sequence[Any]]) -> pa.Buffer:
         arrays = map(column, (values[part] for values in columns.values()), kinds)
         return pa.Table.from_arrays(list(arrays), schema=schema)
 
-    return serialize(schema, map(row_group, row_groups(columns["trace_id"], columns["size"])), _QUICK_ZSTD)
+    ids, sizes = columns["trace_id"], columns["size"]
+    parts = list(row_groups(ids, sizes))
+    will_be_copied = any(ids[p.start] == ids[p.stop - 1] and is_large(sum(sizes[p])) for p in parts)
+    return serialize(schema, map(row_group, parts), THOROUGH_ZSTD if will_be_copied else _QUICK_ZSTD)
 
 
 def slices(sizes: Sequence[int], enough: int) -> Iterator[slice]:
