@@ -4,6 +4,7 @@
 
 Speed is spans per CPU second of the server and its children, start-up left out. agenttrace has its default
 redaction on, and its time includes compaction. Each server's spans are counted in its storage afterwards.
+A request holds whole runs or, in the "mixed" rows, an eighth of each of eight times as many.
 MLflow is installed into an environment of its own, unless one is given.
 """
 
@@ -22,6 +23,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -145,10 +147,11 @@ def disk_bytes(folder: Path) -> int:
     return sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
 
 
-def measure(server: Server, shape: workload.Shape, spans: int) -> Result:
+def measure(server: Server, shape: workload.Shape, spans: int, interleave: bool = False) -> Result:
     now = time.time_ns()
     bodies, counts = [], []
-    for request in workload.requests(spans, shape, since_ns=now - 60 * 10**9, until_ns=now):
+    requests = workload.requests(spans, shape, since_ns=now - 60 * 10**9, until_ns=now)
+    for request in workload.interleaved(requests) if interleave else requests:
         bodies.append(request.SerializeToString())
         counts.append(len(request.resource_spans[0].scope_spans[0].spans))
     with tempfile.TemporaryDirectory() as name:
@@ -176,13 +179,14 @@ def main() -> None:
     figures = {}
     with tempfile.TemporaryDirectory() as scratch:
         peer = mlflow_server((arguments.mlflow_env or install_mlflow(Path(scratch))).absolute())
-        print(f"{'':<22}{'spans':>9}{'wire B':>9}{'spans/CPU s':>13}{'disk B':>9}")
-        for name, shape in workload.SHAPES.items():
-            ours = measure(agenttrace_server(), shape, SPANS[name][0])
-            theirs = measure(peer, shape, SPANS[name][1])
+        print(f"{'':<24}{'spans':>9}{'wire B':>9}{'spans/CPU s':>13}{'disk B':>9}")
+        for (size, shape), interleave in product(workload.SHAPES.items(), (False, True)):
+            name = f"{size} mixed" if interleave else size
+            ours = measure(agenttrace_server(), shape, SPANS[size][0], interleave)
+            theirs = measure(peer, shape, SPANS[size][1], interleave)
             for label, result in (("agenttrace", ours), ("MLflow", theirs)):
                 print(
-                    "{:<22}{:>9,}{:>9,.0f}{:>13,.0f}{:>9,.0f}".format(
+                    "{:<24}{:>9,}{:>9,.0f}{:>13,.0f}{:>9,.0f}".format(
                         f"{name} {label}", *asdict(result).values()
                     )
                 )

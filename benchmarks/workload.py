@@ -10,11 +10,12 @@ About one run in ten has a failed tool call, a cut-off reply or a brief that lea
 import argparse
 import random
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from itertools import accumulate, product
+from itertools import accumulate, chain, islice, product, zip_longest
 from typing import Any
 
 import msgspec
@@ -266,6 +267,26 @@ def requests(
         for number in range(first, min(first + per_request, runs)):
             _Run(scope.spans, rng, shape, since_ns + (until_ns - since_ns) * number // runs).plan()
         yield request
+
+
+def interleaved(
+    whole: Iterable[ExportTraceServiceRequest], requests_at_once: int = 8
+) -> Iterator[ExportTraceServiceRequest]:
+    """The same spans, with each run spread over several requests, as a busy program's exporter sends them."""
+    remaining = iter(whole)
+    while window := list(islice(remaining, requests_at_once)):
+        runs: dict[bytes, list[Span]] = defaultdict(list)
+        for request in window:
+            for span in request.resource_spans[0].scope_spans[0].spans:
+                runs[span.trace_id].append(span)
+        mixed = filter(None, chain.from_iterable(zip_longest(*runs.values())))
+        for request in window:
+            origin = request.resource_spans[0]
+            own = origin.scope_spans[0]
+            scope_spans = {"scope": own.scope, "spans": list(islice(mixed, len(own.spans)))}
+            yield ExportTraceServiceRequest(
+                resource_spans=[{"resource": origin.resource, "scope_spans": [scope_spans]}]
+            )
 
 
 def fill(location: str, spans: int, shape: Shape = SHAPES["2.3KB"], **options: int) -> Store:
