@@ -4,6 +4,8 @@ import gzip
 import json
 import socket
 import zlib
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,7 +14,6 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from agenttrace.collector import http
-from agenttrace.collector.transport import MAX_HEAD_BYTES
 
 from support.collectors import PROTOBUF, call, post
 from support.requests import everything, log, logs_request, span, trace_id, traces_request
@@ -42,6 +43,14 @@ def test_protobuf_is_stored(collector, encoding, body):
         "application/x-protobuf",
         b"",
     )
+    assert collector.store.find("") == [trace_id(1)]
+
+
+def test_a_request_that_offers_http2_is_stored(collector):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+    with closing(HTTPConnection(urlsplit(collector.endpoint).netloc, timeout=120)) as client:
+        client.request("POST", "/v1/traces", BODY, PROTOBUF | offer)
+        assert client.getresponse().status == 200
     assert collector.store.find("") == [trace_id(1)]
 
 
@@ -153,5 +162,5 @@ def test_a_body_that_never_comes_is_not_waited_for(collector, monkeypatch, lengt
 )
 def test_a_header_without_end_is_refused(collector, start_of_request):
     with socket.create_connection(("127.0.0.1", urlsplit(collector.endpoint).port), timeout=120) as client:
-        client.sendall(start_of_request.ljust(MAX_HEAD_BYTES + 1, b"x"))
+        client.sendall(start_of_request.ljust(2**16 + len(start_of_request), b"x"))
         assert client.makefile("rb").readline().split()[1] == b"400"

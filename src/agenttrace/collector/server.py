@@ -17,7 +17,6 @@ from starlette.types import ASGIApp
 from agenttrace.collector.http import HttpApp
 from agenttrace.collector.intake import Intake, OnStored
 from agenttrace.collector.listen import Listen
-from agenttrace.collector.transport import HttpProtocol, new_event_loop
 from agenttrace.model.errors import AgentTraceError
 from agenttrace.redaction import Redactor
 from agenttrace.store import Store, open_store
@@ -56,7 +55,8 @@ class Collector:
             uvicorn.Config(
                 HttpApp(self._intake, listen.token, pages),
                 interface="asgi3",
-                http=HttpProtocol,
+                # httptools, which uvicorn prefers, drops the body of a request that offers HTTP/2.
+                http="h11",
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -94,8 +94,7 @@ class Collector:
 
     def _run(self) -> None:
         try:
-            with asyncio.Runner(loop_factory=new_event_loop) as runner:
-                runner.run(self._serve())
+            asyncio.run(self._serve())
         except Exception as error:
             if self._listening.done():
                 raise
