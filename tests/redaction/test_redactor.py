@@ -90,6 +90,18 @@ IN_CONTEXT = [
             "credential: '{}'",
         )
     ),
+    *(
+        (template, "hunter22")
+        for template in (
+            "Credentials: password: {}",
+            "Use these credentials: password = {} for login",
+            "secrets: password={}",
+            "Passwords: api_key: {}",
+            "credentials: \"password='{}'\"",
+            "token:\tpassword: {}",
+        )
+    ),
+    ('{{"password": "{}"}}', f"my sk-proj-{RANDOM} tail"),
     ("credentials={}", "admin:open-sesame"),
     ("Authorization:\tBearer\t{}", "abc.def-123"),
     ("x-api-key\t{}\t2026", RANDOM),
@@ -118,6 +130,9 @@ ORDINARY = [
     "{'password': {'type': 'string'}, 'size': {'value': 'large1'}} password:\nvalue: 1234567",
     f'{{"credentials": {{"client_id": "{RANDOM}", "region": "us-east-1"}}, "token": {{"to": "{RANDOM}"}}}}',
     '[{"credentials": "same-origin"}, {"credentials": "MD, PhD (2019)"}, {"credentials": "ISO9001"}]',
+    "Client(credentials=oauth2.Credentials(token)), credentials=creds_v2, Credentials: ISO9001-certified",
+    'Invalid credentials: user1.example, credentials: "arn:aws:iam::123:role/x"',
+    '{"secrets": ["prod-database-password-v2"]}',
     "Check her credentials: impeccable. GOOGLE_APPLICATION_CREDENTIALS=/keys/app-4711.json creds=self.creds",
     "git@github.com:org/repo.git logo@2x.png left-pad@1.3.0 10.0.0.1 v1.22.333 http://host:8080/a@b",
 ]

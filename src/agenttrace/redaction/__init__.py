@@ -2,7 +2,6 @@
 
 redactor = Redactor.from_env()
 redactor.text(prompt)
-redact_request(request, redactor)
 """
 
 from agenttrace.redaction.protobuf import redact_request

@@ -15,6 +15,7 @@ from agenttrace.redaction.shapes import (
     INNER_KEY,
     PERSONAL_KINDS,
     PHONE_NAME,
+    PLACEHOLDER,
     SECRET_NAME,
     SHAPES,
     Shape,
@@ -103,7 +104,9 @@ class Redactor:
     def field(self, name: str, value: str) -> str:
         """Redact a value whose name may show that all of it is a secret."""
         redacted = self.text(value)
-        if is_credential(name, redacted):
+        # Of a password with a known key inside it, the rest is secret too. A header keeps its scheme.
+        is_partly_replaced = not PLACEHOLDER.fullmatch(redacted) and not header_prefix(name)
+        if is_credential(name, value if is_partly_replaced else redacted):
             return self._placeholder("secret", value)
         if (prefix := header_prefix(name)) and re.match(r"\w", value):
             return self.text(prefix + redacted).removeprefix(prefix)

@@ -50,8 +50,8 @@ _ALWAYS_SECRET = (
 # These are ordinary words too: a prior authorization, a page token.
 _CREDENTIALS = r"cred(?:entials?|s)"
 _SEVERAL_SECRETS = rf"{_CREDENTIALS}|api[-_]?keys|passwords|secrets"
-_SOMETIMES_SECRET = rf"authorization|cookie|secret|token|[?&]key|(?-i:_(?:KEY|PASS))|{_SEVERAL_SECRETS}"
-SECRET_NAME = rf"(?i:{_ALWAYS_SECRET}|{_SOMETIMES_SECRET})"
+_SOMETIMES_SECRET = r"authorization|cookie|secret|token|api[-_]?keys|[?&]key|(?-i:_(?:KEY|PASS))"
+SECRET_NAME = rf"(?i:{_ALWAYS_SECRET}|{_SOMETIMES_SECRET}|{_SEVERAL_SECRETS})"
 
 _ALWAYS_SECRET_NAME = re.compile(rf"(?:{_ALWAYS_SECRET})$", re.IGNORECASE)
 _SECRET_NAME = re.compile(rf"{SECRET_NAME}$")
@@ -62,7 +62,7 @@ _HOLDER_KEYS = re.compile(rf"(?:\.{_HOLDER}){{1,3}}$")
 INNER_KEY = r"\.[\w-]{1,40}"
 _MEMBER_NAME = re.compile(rf"(?i:{_ALWAYS_SECRET}|{_SEVERAL_SECRETS}){INNER_KEY}$", re.ASCII)
 _REFERENCE_NAME = re.compile(r"(?i:id|name|ref|arn|version|fingerprint|sha\d{0,3}|path|file|type)$")
-_LOCATION = re.compile(r"://|[/\\]credentials$|\.(?:json|ya?ml|toml|ini|env|txt|pem|p12)$")
+_LOCATION = re.compile(r"://|^arn:|[/\\]credentials$|\.(?:json|ya?ml|toml|ini|env|txt|pem|p12)$")
 _CURSOR = r"(?i:(?:page|next|continuation|pagination|sync|idempotency|resume)[-_]?token)"
 _CURSOR_NAME = re.compile(f"{_CURSOR}$")
 _STAND_IN = re.compile(r"(?i)[*x.•]*|none|null|true|false|string|redacted|[<\[{].*[>\]}]|\$\{?[A-Z_]+\}?")
@@ -93,6 +93,8 @@ def is_credential(name: str, value: str) -> bool:
         return True
     if _CREDENTIALS_NAME.search(name):
         return _is_login(value)
+    if name.lower().endswith("secrets"):
+        return _is_token(value)  # Most are lists of names.
     return len(value) >= 20 and " " not in value and _is_random(value) and not _CURSOR_NAME.search(name)
 
 
@@ -112,9 +114,11 @@ def _is_token(value: str) -> bool:
 
 
 def _is_login(value: str) -> bool:
-    """Credentials are also a person's degrees, a mode of `fetch` and the file that holds the real ones."""
+    """Credentials are also a person's degrees, a variable, a user's name or the file with the real ones."""
     if len(value) < 7 or re.search(r"[\s,]", value) or _LOCATION.search(value):
         return False
+    if re.fullmatch(r"[\w.@/-]+", value):
+        return _is_token(value)
     return _is_random(value) or re.match(r"[\w.@-]+:.{4}", value) is not None
 
 
@@ -223,6 +227,11 @@ _WRAPPED = rf"(?:\.|{_ASSIGNED}(?:\{{[^{{}}]{{0,200}}?\b|\w{{1,40}}\(|{_NEW_LINE
 _OPENING_QUOTE = r"""(?:b|SecretStr\()?\\{0,7}["']"""
 _QUOTED_VALUE = _OPENING_QUOTE + r"""(?P<value>[^\s"'\\][^\n"'\\]{0,999})\\{0,7}["']"""
 _BARE_VALUE = r"`?(?P<value>[\w!#$%*+./=?@^~-]{5,}[\w!#$%*+/=@^~-])"
+# A look-alike uses up the text that it matched. In `Credentials: password: x` that is the name that matters,
+# so fields in their plainest form are replaced first.
+_PLAIN_FIELD = (
+    rf"(?P<name>{_CURSOR}|(?i:{_ALWAYS_SECRET}|{_SOMETIMES_SECRET})){_ASSIGNED.replace(_BLANK, ' ')}"
+)
 _NEXT_IN_PAIR = rf"""\\{{0,7}}["'],{_GAP}"""
 _SCHEME = r"(?i:basic|bearer|bot|token|(?:api-?)?key|negotiate|ntlm|ssws)"
 
@@ -269,6 +278,8 @@ SHAPES = (
         _if_random,
         before="",
     ),
+    Shape("secret", f"{_PLAIN_FIELD}{_QUOTED_VALUE}", _quoted_field, before=""),
+    Shape("secret", f"{_PLAIN_FIELD}{_BARE_VALUE}", _bare_field, before=""),
     Shape("secret", f"{_NAME}{_ASSIGNED}{_QUOTED_VALUE}", _quoted_field, before=""),
     Shape(
         "secret",
