@@ -27,7 +27,14 @@ def parts(store):
 
 
 def stored_rows(store):
-    return sum(parquet.scan(backend_for(store.location), SPANS, None, lambda reader: reader.rows))
+    return sum(
+        parquet.scan(
+            backend_for(store.location),
+            SPANS,
+            None,
+            lambda reader: len(reader.read(reader.groups, ["trace_id"])),
+        )
+    )
 
 
 def before_first(monkeypatch, owner, name, interruption):

@@ -59,5 +59,7 @@ def test_collectors_mergers_and_readers_share_a_store_through_kills(store):
     assert max(part.generation for part in list_parts(backend, SPANS)) > 1
     store.compact(everything=True)
     load.check(store)
-    rows = sum(parquet.scan(backend, SPANS, None, lambda reader: reader.rows))
+    rows = sum(
+        parquet.scan(backend, SPANS, None, lambda reader: len(reader.read(reader.groups, ["trace_id"])))
+    )
     assert rows == sum(store.index()["spans"].to_pylist())

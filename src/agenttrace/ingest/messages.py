@@ -116,7 +116,7 @@ class MessageReader:
     def _read_items(self, value: str, role: str) -> list[Message]:
         opening = value[:_OPENING_CHARS], role
         history, earlier = self._latest.get(opening, ("", []))
-        goes_on = earlier and value.startswith(",", len(history)) and value.startswith(history)
+        goes_on = earlier and value.startswith((",{", ", {"), len(history)) and value.startswith(history)
         messages = earlier.copy() if goes_on else []
         for raw in _raw_items.decode(f"[{value[len(history) + 1 :]}" if goes_on else value):
             key = (bytes(raw), role)

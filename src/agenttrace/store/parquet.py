@@ -157,10 +157,6 @@ class Reader:
         return _footer(self.backend, self.part.path)[0].schema.to_arrow_schema()
 
     @property
-    def rows(self) -> int:
-        return int(_footer(self.backend, self.part.path)[0].num_rows)
-
-    @property
     def last_start(self) -> int:
         """Of a file of spans."""
         metadata = _footer(self.backend, self.part.path)[0]
