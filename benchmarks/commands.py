@@ -64,6 +64,8 @@ def filled(location: Path, spans: int, weeks: int) -> str:
             workload.fill(
                 str(location), spans, seed=back, since_ns=monday, until_ns=monday + workload.WEEK_NS
             )
+    # As a collector leaves a day ten minutes after its last span.
+    open_store(location).compact(everything=True)
     shutil.rmtree(location / "cache", ignore_errors=True)
     return str(location)
 
