@@ -213,8 +213,8 @@ class TestLimits:
         assert faults(telemetry) == [(None, "unpacks to more than 250 times its size")]
 
     def test_a_large_bomb_is_refused_by_its_beginning(self, monkeypatch):
-        # Since Python 3.12, gzip reads 128 KiB ahead, which may unpack to 250 times that.
-        monkeypatch.setattr(limits, "LARGEST_FILE", 40 * limits.MIB)
+        # Newer Pythons read some hundred KiB ahead. Held against the whole file, the limit would be 250 MiB.
+        monkeypatch.setattr(limits, "LARGEST_FILE", 150 * limits.MIB)
         telemetry = read(gzip.compress(bytes(limits.MIB)) * 1000)
         assert faults(telemetry) == [(None, "unpacks to more than 250 times its size")]
 
