@@ -76,7 +76,7 @@ def check(run: Run, rules: list[ActiveRule]) -> tuple[list[Finding], list[NotChe
     not_checked: dict[NotChecked, None] = {}
     for active in rules:
         rule = active.rule
-        if unmet and (need := next(filter(unmet.__contains__, rule.needs), None)):
+        if unmet and (need := next((need for need in rule.needs if need in unmet), None)):
             not_checked[NotChecked(_UNMET[need], rule.name)] = None
             continue
         for outcome in _outcomes(run, active):

@@ -168,13 +168,8 @@ def _id(text: str, start: int, pattern: re.Pattern[str] = _TOKEN) -> Value | Non
         return None
     if text.startswith("@", found.end()) and (email := _address(text, found.end(), start)):
         return email
-    return Value(
-        "id",
-        found[0],
-        start,
-        found.end(),
-        key=found[0].lower().replace("-", "").replace("_", "").replace(" ", ""),
-    )
+    key = found[0].lower().replace("-", "").replace("_", "").replace(" ", "")
+    return Value("id", found[0], start, found.end(), key=key)
 
 
 def _version(text: str, start: int) -> Value | None:
