@@ -5,12 +5,9 @@ Most traces lie in one file, and a file never changes, so a large file's rows of
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from pathlib import PurePosixPath
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from xxhash import xxh3_64_digest, xxh3_64_hexdigest
 
 from agenttrace.store import keys
 from agenttrace.store.backends import Backend
@@ -70,23 +67,23 @@ def _stacked(tables: Iterable[pa.Table]) -> pa.Table:
 
 def _of_file(reader: Reader, key: str | None) -> pa.Table:
     """The index, were there no other file."""
-    part, cache = reader.part, Cache(reader.backend)
-    if part.raw_bytes < keys.WORTH_CACHING_BYTES:
+
+    def summarized() -> pa.Table:
         return _summarize(_rows(reader, SPANS, reader.groups, key))
-    folder = f"{_CACHE_FOLDER}/{xxh3_64_hexdigest((key or '').encode())}"
-    name = f"{folder}/day={part.day}/{PurePosixPath(part.path).stem}"
-    with suppress(OSError):
-        kept = cache.get(name) or b""
-        if kept[:8] == xxh3_64_digest(kept[8:]):
-            return pa.ipc.open_stream(kept[8:]).read_all()
-    table, sink = _summarize(_rows(reader, SPANS, reader.groups, key)), pa.BufferOutputStream()
+
+    if reader.part.raw_bytes < keys.WORTH_CACHING_BYTES:
+        return summarized()
+    data = Cache(reader.backend).of_part(
+        _CACHE_FOLDER, key or "", reader.part, lambda: _encoded(summarized())
+    )
+    return pa.ipc.open_stream(data).read_all()
+
+
+def _encoded(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, SCHEMA) as writer:
         writer.write_table(table)
-    data = sink.getvalue().to_pybytes()
-    # The store may be read-only.
-    with suppress(OSError):
-        cache.put(name, xxh3_64_digest(data) + data)
-    return table
+    return bytes(sink.getvalue())
 
 
 def _scattered(backend: Backend, ids: pa.ChunkedArray, other_days: set[str]) -> pa.Array:

@@ -1,13 +1,10 @@
 """One attribute of every span in a file: all that the index needs from the wide columns."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 import pyarrow as pa
-from xxhash import xxh3_128_hexdigest
 
 from agenttrace.store.cache import Cache
 from agenttrace.store.compaction import FULL_BYTES
@@ -28,16 +25,11 @@ def key_column(reader: Reader, groups: Sequence[Group], key: str) -> pa.Array:
 
 
 def _cached_values(reader: Reader, key: str) -> list[_Values]:
-    cache = Cache(reader.backend)
-    part = reader.part
-    name = f"keys/{xxh3_128_hexdigest(key.encode())}/day={part.day}/{PurePosixPath(part.path).stem}"
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.msgpack.decode(cache.get(name) or b"", type=list[_Values])
-    values = [_values(reader, group, key) for group in reader.groups]
-    # The store may be read-only.
-    with suppress(OSError):
-        cache.put(name, msgspec.msgpack.encode(values))
-    return values
+    def encoded() -> bytes:
+        return msgspec.msgpack.encode([_values(reader, group, key) for group in reader.groups])
+
+    data = Cache(reader.backend).of_part("keys", key, reader.part, encoded)
+    return msgspec.msgpack.decode(data, type=list[_Values])
 
 
 def _values(reader: Reader, group: Group, key: str) -> _Values:
